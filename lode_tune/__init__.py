@@ -1,0 +1,1 @@
+from lode_tune._version import __version__

@@ -1,0 +1,165 @@
+"""A study file with its `extends`, `compare`, `--set` and relative paths worked in."""
+
+import copy
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from lode_tune.config.parsing import Document, FieldPath, parse_assignment, parse_file
+from lode_tune.config.run import DATA_SETS, FORMAT, known_name
+from lode_tune.config.section import fold_key, fold_name
+from lode_tune.errors import InputError, did_you_mean
+from lode_tune.files import bundled
+from lode_tune.plugins import is_reference, split_reference
+
+MAX_EXTENDS = 16
+
+Overrides = Mapping[str, Any] | Iterable[str]
+
+
+def bundled_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(bundled("search_spaces").glob("*.yaml"))}
+
+
+def locate(study: str | os.PathLike[str], start: Path = Path()) -> Path:
+    """The file that a path, or a bundled study's name, stands for."""
+    path = _absolute(os.fspath(study), start)
+    names = bundled_studies()
+    name = known_name(os.fspath(study), tuple(names))
+    if name is not None and not path.is_file():
+        return names[name]
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give a study file, or the best.yaml in a study's folder.")
+    if not path.exists():
+        hint = "" if path.suffix else " " + did_you_mean(path.name, names)
+        raise InputError(f"there is no file {path} and no bundled study of that name.{hint}")
+    return path
+
+
+def read_documents(study: str | os.PathLike[str], overrides: Overrides = ()) -> dict[str | None, Document]:
+    """One document for each `compare` label, or a single one under None. Overrides have the last word."""
+    path = locate(study)
+    document = _read(path, ())
+    document.values.setdefault("name", path.stem)
+    assignments = _assignments(overrides)
+    for assignment in assignments:
+        _assign(document, assignment)
+    entries = document.values.pop("compare", None)
+    if entries is None:
+        return {None: document}
+    if not isinstance(entries, dict) or not entries:
+        raise document.refuse("compare", "give a label and its overrides for each study.")
+    expanded: dict[str | None, Document] = {}
+    for label, entry in entries.items():
+        if not isinstance(entry or {}, dict):
+            raise document.refuse(f"compare.{label}", "give the fields that this study changes.")
+        prefix = ("compare", fold_key(label))
+        places = {key[2:]: place for key, place in document.places.items() if key[:2] == prefix}
+        one = _merged(document, Document(entry or {}, document.source, places))
+        for assignment in assignments:
+            if not assignment.lstrip().lower().startswith("compare"):
+                _assign(one, assignment)
+        one.values["name"] = f"{document.values['name']}-{label}"
+        expanded[label] = one
+    return expanded
+
+
+def _assignments(overrides: Overrides) -> list[str]:
+    if isinstance(overrides, Mapping):
+        return [f"{path}={json.dumps(value, default=_plain, ensure_ascii=False)}" for path, value in overrides.items()]
+    return [overrides] if isinstance(overrides, str) else list(overrides)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _read(path: Path, children: tuple[Path, ...]) -> Document:
+    document = parse_file(path)
+    version = document.values.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        raise document.refuse("format", f"this release reads format {FORMAT}, not {version}. Upgrade lode-tune.")
+    document.values = _anchored(document.values, (), path.parent)
+    base = document.values.pop("extends", None)
+    if base is None:
+        return document
+    try:
+        base_path = locate(str(base), path.parent)
+    except InputError as error:
+        raise document.refuse("extends", str(error)) from None
+    if base_path.resolve() in (path.resolve(), *children) or len(children) >= MAX_EXTENDS:
+        raise document.refuse("extends", f"the files extend each other in a circle, or over {MAX_EXTENDS} deep.")
+    inherited = _read(base_path, (*children, path.resolve()))
+    # A name and its evidence belong to one file: inherited, they would make two studies share a folder.
+    for own in ("name", "evidence"):
+        inherited.values.pop(own, None)
+    return _merged(inherited, document)
+
+
+def _merged(base: Document, over: Document) -> Document:
+    return Document(_merge(base.values, over.values, ()), over.source, base.places | over.places)
+
+
+def _merge(base: dict[str, Any], over: dict[str, Any], path: FieldPath) -> dict[str, Any]:
+    merged = copy.deepcopy(base)
+    for key, value in over.items():
+        here = (*path, key)
+        whole = here[-4:-2] == ("search", "space") or here[-2:] == ("search", "protocol")
+        if isinstance(value, dict) and value and isinstance(merged.get(key), dict) and not whole:
+            merged[key] = _merge(merged[key], value, here)
+        else:
+            _put(merged, here, copy.deepcopy(value))
+    return merged
+
+
+def _put(values: dict[str, Any], path: FieldPath, value: Any) -> None:
+    """null takes an inherited field away. It is kept where it still has to say something."""
+    key = path[-1]
+    if value is None and key in values and path != ("lode",) and not (path[0] == "compare" and len(path) > 2):
+        del values[key]
+    elif value != {} or key not in values or path[-2:] == ("search", "space") or values[key] is None:
+        values[key] = value
+
+
+def _assign(document: Document, assignment: str) -> None:
+    path, value = parse_assignment(assignment)
+    if path[0] == "extends":
+        raise InputError(f"--set {assignment}: extends can only be set in a file.")
+    values = document.values
+    for key in path[:-1]:
+        if not isinstance(values.get(key), dict):
+            values[key] = {}
+        values = values[key]
+    if value is None and path != ("lode",) and path[0] != "compare" and path[:2] != ("search", "space"):
+        values[path[-1]] = None  # so that _put drops it, whether or not it was there
+    _put(values, path, _anchored(value, path, Path()))
+    folded = tuple(map(fold_key, path))
+    document.places = {key: place for key, place in document.places.items() if key[: len(path)] != folded}
+    for length in range(1, len(path) + 1):
+        document.places.setdefault(folded[:length], f"--set {assignment}")
+
+
+def _anchored(value: Any, path: FieldPath, start: Path) -> Any:
+    """Make paths absolute while it is still known which file they were written in."""
+    if isinstance(value, dict):
+        return {key: _anchored(item, (*path, key), start) for key, item in value.items()}
+    if not isinstance(value, str) or not value.strip():
+        return value
+    if path[-1] == "source" and path[-2:-1] in (("data",), ("transfer",)):
+        named = DATA_SETS[-1] if fold_name(value) == "tinyimagenet200" and not (start / value).exists() else None
+        return known_name(value, DATA_SETS) or named or str(_absolute(value, start))
+    if path[-1] == "root" and path[-2:-1] in (("data",), ("transfer",)):
+        return str(_absolute(value, start))
+    if path[-2:] in (("method", "name"), ("model", "name")) and is_reference(value):
+        file, name = split_reference(value)
+        return f"{_absolute(file, start)}:{name}"
+    return value
+
+
+def _absolute(text: str, start: Path) -> Path:
+    path = Path(os.path.abspath(start / os.path.expanduser(text.strip())))
+    if "\\" in text and not os.path.exists(path):
+        return _absolute(text.replace("\\", "/"), start)
+    return path

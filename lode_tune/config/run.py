@@ -1,0 +1,168 @@
+"""A run config: everything that one task sequence needs, apart from its seed."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator
+
+from lode_tune.config.section import Section, fold_name
+from lode_tune.errors import did_you_mean
+from lode_tune.plugins import is_reference
+
+FORMAT = 1
+DATA_SETS = ("digits", "cifar10", "cifar100", "tiny-imagenet")
+NETWORKS = ("auto", "resnet18", "reduced-resnet18", "mlp")
+# These move a result's last bits but not its meaning, so a study settles them once.
+NUMERICS = ("compile", "precision", "threads")
+
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Count = Annotated[int, Field(ge=1, le=10**7)]
+Auto = Literal["auto"]
+Classes = Annotated[list[int | str], Field(min_length=2)]
+
+
+def known_name(name: str, options: tuple[str, ...]) -> str | None:
+    return next((option for option in options if fold_name(option) == fold_name(name)), None)
+
+
+class DataConfig(Section):
+    source: str = Field(
+        min_length=1, description="digits, cifar10, cifar100, tiny-imagenet, an image folder or a .npz"
+    )
+    root: str | None = Field(None, description="where the named data sets are kept; by default, the cache")
+    tasks: int = Field(5, ge=1, le=1000, description="how many tasks the classes are divided into")
+    classes: Classes | None = Field(None, description="use these classes only")
+    class_order: Literal["natural"] | Seed | Classes = Field(
+        "natural", description="natural, a seed to shuffle by, or a list of every class"
+    )
+    validation: float = Field(0.05, gt=0, lt=1, description="each class's share that scores the trials")
+    split_seed: Seed = Field(0, description="picks the validation rows")
+    augment: Literal["auto", "crop_flip", "none"] = Field(
+        "auto", description="auto is none under 16 pixels a side"
+    )
+    image_size: int | None = Field(None, ge=1, le=4096, description="scale and crop to this many pixels a side")
+
+
+class ModelConfig(Section):
+    name: str = Field(
+        "auto", description="resnet18, reduced-resnet18, mlp or file.py:Name; auto is mlp under 16 pixels"
+    )
+
+    @field_validator("name")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        found = name if is_reference(name) else known_name(name, NETWORKS)
+        if found is None:
+            raise ValueError(f"there is no network '{name}'. {did_you_mean(name, NETWORKS)}")
+        return found
+
+
+class TrainConfig(Section):
+    epochs: int = Field(10, ge=1, le=100_000, description="passes over each task; 1 is the online setting")
+    batch_size: Count = Field(32, description="new rows in a step")
+    updates_per_batch: int = Field(1, ge=1, le=1000, description="optimiser steps on each batch")
+    lr: float = Field(0.03, gt=0, description="learning rate")
+    optimizer: Literal["sgd", "adam"] = Field("sgd", description="made afresh for each task")
+    momentum: float = Field(0.0, ge=0, lt=1, description="SGD's momentum")
+    weight_decay: float = Field(0.0, ge=0, description="L2 penalty, added to the gradient")
+    schedule: Literal["constant", "cosine", "step"] = Field(
+        "constant", description="the rate over a task's epochs"
+    )
+    milestones: list[Annotated[float, Field(gt=0, lt=1)]] = Field(
+        [0.5, 0.75], description="the shares of a task's epochs after which `step` divides the rate by 10"
+    )
+    future_classes: Literal["new", "ignore"] = Field(
+        "new", description="whether later tasks' outputs count as new in the new-task loss"
+    )
+    compile: bool | Auto = Field("auto", description="torch.compile on a CPU, a CUDA graph on a GPU")
+    precision: Literal["fp32", "tf32", "bf16"] = Field("fp32", description="of the network's arithmetic")
+    threads: Annotated[int, Field(ge=1, le=1024)] | Auto = Field(
+        "auto", description="torch's CPU threads; auto is resources.cpu"
+    )
+
+
+class MethodConfig(Section):
+    """A method's name and its own fields, which the method's `Settings` declare and check."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str = Field(description="a name from `lode-tune list`, or file.py:Name")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class LodeConfig(Section):
+    rho: float = Field(0.1, ge=0, description="weighs the new-versus-old term, times new / old classes")
+    C: float = Field(1.0, ge=0, description="weighs the within-new term")
+    weights: Literal["lode", "both_rho", "both_c", "swapped", "no_within", "no_new_old"] = Field(
+        "lode", description="lode, or one of the paper's ablations"
+    )
+
+
+class ResourcesConfig(Section):
+    gpu: Annotated[float, Field(ge=0, le=1)] | Auto = Field(
+        "auto", description="each trial's share of one GPU; 0 is the CPU"
+    )
+    cpu: float = Field(1, ge=0.01, le=1024, description="each trial's cores")
+    concurrent: Annotated[int, Field(ge=1, le=10_000)] | Auto = Field(
+        "auto", description="trials at once; auto is as many as fit"
+    )
+    tries: int = Field(3, ge=1, le=100, description="worker deaths in one task before a trial fails")
+
+    @field_validator("gpu")
+    @classmethod
+    def _schedulable(cls, share: float | str) -> float | str:
+        if isinstance(share, float) and 0 < share < 0.01:
+            raise ValueError("a share of a GPU must be at least 0.01")
+        return share
+
+
+class RunConfig(Section):
+    format: int = Field(FORMAT, ge=1, description="the version of this file's format")
+    name: str = Field(
+        "study", coerce_numbers_to_str=True, description="names the folder and the MLflow experiment"
+    )
+    data: DataConfig
+    model: ModelConfig = ModelConfig()
+    train: TrainConfig = TrainConfig()
+    method: MethodConfig
+    lode: LodeConfig | None = Field(None, description="left out or null: the coupled loss")
+    resources: ResourcesConfig = ResourcesConfig()
+
+    @field_validator("name")
+    @classmethod
+    def _names_a_folder(cls, name: str) -> str:
+        unusable = not name.isprintable() or "/" in name or "\\" in name or name.startswith((".", "mlflow."))
+        if unusable or not name.strip() or len(name.encode()) > 200:
+            raise ValueError(
+                "it must serve as a folder's name: 1 to 200 bytes, no slash, and no '.' or 'mlflow.' in front"
+            )
+        return name
+
+    def value_at(self, path: str) -> Any:
+        """The value of `section.field`, or None where the section is left out."""
+        section, field = path.split(".")
+        return getattr(getattr(self, section), field, None)
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """A copy with some `section.field` paths, or whole sections, replaced."""
+        fields = self.model_dump()
+        for path, value in values.items():
+            section, _, field = path.partition(".")
+            fields[section] = {**(fields[section] or {}), field: value} if field else value
+        return self.model_validate(fields)
+
+    def run_config(self) -> "RunConfig":
+        """The run's own sections, without those that a subclass adds."""
+        return RunConfig.model_validate(self.model_dump(include=set(RunConfig.model_fields)))
+
+    def meaning(self) -> dict[str, Any]:
+        """The sections that decide a score."""
+        return self.model_dump(include={"data", "model", "train", "method", "lode"})
+
+    def references(self) -> dict[str, str]:
+        """The `file.py:Name` values, by their field."""
+        names = {"method.name": self.method.name, "model.name": self.model.name}
+        return {path: name for path, name in names.items() if is_reference(name)}

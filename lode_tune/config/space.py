@@ -1,0 +1,151 @@
+"""A search space, checked against the fields that it names."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from lode_tune.config.messages import problems
+from lode_tune.config.parsing import Document
+from lode_tune.config.run import NUMERICS, LodeConfig, RunConfig, TrainConfig
+from lode_tune.config.section import NEAR_ONE, Section, accepted
+from lode_tune.config.study import Range, StudyConfig
+from lode_tune.errors import InputError, did_you_mean
+
+MAX_CORNERS = 1024
+
+
+@dataclass(frozen=True)
+class Dimension:
+    path: str
+    domain: Range | list[Any]
+    integer: bool = False
+    near_one: bool = False
+
+    @property
+    def ends(self) -> list[Any]:
+        """Every choice, or a range's two ends."""
+        if isinstance(self.domain, list):
+            return self.domain
+        ends = [self.domain.low, self.domain.high]
+        return [round(end) for end in ends] if self.integer else ends
+
+    @property
+    def size(self) -> float:
+        """How many values there are; infinite for a continuous range."""
+        if isinstance(self.domain, list):
+            return len(self.domain)
+        step = self.domain.step or (1 if self.integer else None)
+        return math.inf if step is None else round((self.domain.high - self.domain.low) / step) + 1
+
+    def point(self, index: int) -> Any:
+        if isinstance(self.domain, list):
+            return self.domain[index]
+        value = self.domain.low + index * (self.domain.step or 1)
+        return round(value) if self.integer else float(f"{value:.12g}")
+
+    def holds(self, value: Any) -> bool:
+        if isinstance(self.domain, list):
+            return value in self.domain
+        if value is None or not self.domain.low <= value <= self.domain.high:
+            return False
+        step = self.domain.step
+        return step is None or bool(value == self.point(round((value - self.domain.low) / step)))
+
+
+def flatten_space(space: Any, document: Document) -> Any:
+    """The parser nests `lode.rho` as lode → rho. A null entry searches nothing."""
+    if not isinstance(space, dict):
+        return space
+    flat = {}
+    for section, fields in space.items():
+        if fields is None:
+            continue
+        if section not in ("train", "method", "lode") or not isinstance(fields, dict):
+            home = "train" if TrainConfig.field_named(section) else "method"
+            meant = f"lode.{LodeConfig.field_named(section)}" if LodeConfig.field_named(section) else None
+            hint = f" Did you mean '{meant or f'{home}.{section}'}'?" * (section not in StudyConfig.model_fields)
+            problem = f"only train, method and lode fields can be searched, each by its whole path.{hint}"
+            raise document.refuse(f"search.space.{section}", problem)
+        flat |= {f"{section}.{field}": domain for field, domain in fields.items() if domain is not None}
+    return flat
+
+
+def read_dimensions(study: StudyConfig, settings: type[Section], document: Document) -> list[Dimension]:
+    """The space, with each field spelled as it is declared and each value of its field's type."""
+    sections: dict[str, type[Section]] = {"train": TrainConfig, "method": settings, "lode": LodeConfig}
+    dimensions = []
+    for path, domain in study.search.space.items():
+        section, key = path.split(".")
+        model, where = sections[section], f"search.space.{path}"
+        name = model.field_named(key)
+        if name is None:
+            owner = study.method.name if section == "method" else section
+            hint = did_you_mean(key, model.model_fields) if model.model_fields else "It has none."
+            raise document.refuse(where, f"{owner} has no field '{key}' to search. {hint}")
+        if section == "train" and name in (*NUMERICS, "milestones"):
+            raise document.refuse(where, "this field is fixed for a whole study and can't be searched.")
+        own = study.method.settings if section == "method" else (study.model_dump()[section] or {})
+        try:
+            dimensions.append(_dimension(f"{section}.{name}", domain, model, own))
+        except ValueError as error:
+            raise document.refuse(where, str(error)) from None
+    # Sorted, so that the order of a file's lines can't change the trials.
+    return sorted(dimensions, key=lambda dimension: dimension.path)
+
+
+def _dimension(path: str, domain: Range | list[Any], model: type[Section], own: dict[str, Any]) -> Dimension:
+    name = path.split(".")[1]
+
+    def typed(value: Any) -> Any:
+        try:
+            return getattr(model.model_validate({**own, name: value}), name)
+        except ValidationError as error:
+            raise ValueError(next(iter(problems(model, error).values()))) from None
+
+    if isinstance(domain, list):
+        choices = [typed(choice) for choice in domain]
+        if not all(isinstance(choice, int | float | str | None) for choice in choices):
+            raise ValueError("only numbers, names, true and false can be searched.")
+        if len(set(choices)) < len(choices):
+            raise ValueError("a value stands twice in the list. Write decimals with a point, and each once.")
+        return Dimension(path, choices)
+    field = model.model_fields[name]
+    kinds = list(accepted(field.annotation))
+    if int not in kinds and float not in kinds:
+        raise ValueError("this field is not a number, so list its values.")
+    integer, near_one = float not in kinds, NEAR_ONE in field.metadata and domain.log
+    typed(domain.low), typed(domain.high)
+    if near_one and domain.high >= 1:
+        raise ValueError("this log range is spaced in 1 − value, so high must be below 1.")
+    if domain.log and not near_one and domain.low <= 0:
+        raise ValueError("a log range needs low above 0. To try 0 as well, list the values.")
+    if domain.step is not None:
+        steps = (domain.high - domain.low) / domain.step
+        if abs(steps - round(steps)) > 1e-6 or (integer and not domain.step.is_integer()):
+            raise ValueError("step must lead from low to high in whole steps of the field's type.")
+    return Dimension(path, domain, integer, near_one)
+
+
+def corners(dimensions: list[Dimension]) -> Iterator[Mapping[str, Any]]:
+    """Every combination of ends, or each end alone where there would be too many."""
+    if math.prod(len(dimension.ends) for dimension in dimensions) > MAX_CORNERS:
+        yield from ({dimension.path: end} for dimension in dimensions for end in dimension.ends)
+        return
+    paths = [dimension.path for dimension in dimensions]
+    for values in itertools.product(*(dimension.ends for dimension in dimensions)):
+        yield dict(zip(paths, values, strict=True))
+
+
+def check_corners(
+    run: RunConfig, dimensions: list[Dimension], check: Callable[[RunConfig], None], document: Document
+) -> None:
+    for corner in corners(dimensions):
+        try:
+            check(run.with_values(corner))
+        except (ValueError, InputError) as error:
+            point = ", ".join(f"{path} = {value}" for path, value in corner.items())
+            raise document.refuse("search.space", f"at {point}: {error}") from None

@@ -1,0 +1,105 @@
+"""A study file: a run config, what to search, and how to replay and track it."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+
+from lode_tune.config.run import DataConfig, RunConfig, Seed
+from lode_tune.config.section import Section
+
+MAX_TRIALS = 100_000
+CONFIRMATION_SEEDS = 2
+
+
+class Range(Section):
+    low: float
+    high: float
+    log: bool = Field(False, description="space the draws logarithmically")
+    step: float | None = Field(None, gt=0, description="draw low, low + step, and so on")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low must be below high; for one value, write a list of one")
+        if self.log and self.step is not None:
+            raise ValueError("a range takes log or step, not both")
+        return self
+
+
+Choices = Annotated[list[Any], Field(min_length=1, max_length=10_000)]
+Domain = Annotated[
+    Annotated[Range, Tag("<range>")] | Annotated[Choices, Tag("<list>")],
+    Discriminator(lambda value: "<range>" if isinstance(value, dict | Range) else "<list>"),
+]
+
+
+class Protocol(Section):
+    """What the search may see. With neither field, the whole sequence."""
+
+    first_tasks: int | None = Field(None, ge=2, description="tune on this many tasks; ρ and C act from task 2")
+    transfer: DataConfig | None = Field(None, description="tune on this data, which takes its defaults from data")
+
+    @model_validator(mode="after")
+    def _one_of_them(self) -> Self:
+        if self.first_tasks is not None and self.transfer is not None:
+            raise ValueError("choose first_tasks or transfer, not both")
+        return self
+
+    @property
+    def label(self) -> str:
+        if self.first_tasks is not None:
+            return f"first_tasks: {self.first_tasks}"
+        return "whole" if self.transfer is None else "transfer"
+
+
+class SearchConfig(Section):
+    trials: int = Field(20, ge=1, le=MAX_TRIALS, description="raise it to extend a finished study")
+    seed: Seed = Field(0, description="the sampler's")
+    training_seed: Seed = Field(100, description="every trial's; confirmation takes the next two")
+    sampler: Literal["tpe", "gp", "random", "grid"] = Field("tpe", description="how trials are proposed")
+    prune: bool = Field(False, description="stop trials that trail the others after the same task")
+    finalists: int = Field(3, ge=1, le=100, description="how many of the best trials are confirmed")
+    protocol: Protocol = Field(Protocol(), description="whole, {first_tasks: k} or {transfer: data fields}")
+    space: dict[str, Domain] = Field({}, description="a list or a range for each train, method or lode field")
+
+    @field_validator("protocol", mode="before")
+    @classmethod
+    def _whole(cls, value: Any) -> Any:
+        if isinstance(value, str) and value.strip().lower() != "whole":
+            raise ValueError("write whole, {first_tasks: k} or {transfer: {data fields}}")
+        return {} if isinstance(value, str) else value
+
+    @property
+    def confirmation_seeds(self) -> list[int]:
+        return [self.training_seed + 1 + offset for offset in range(CONFIRMATION_SEEDS)]
+
+
+class ReplayConfig(Section):
+    seeds: list[Seed] = Field([1, 2, 3, 4, 5], min_length=1, max_length=1000, description="for every arm")
+    against: list[Literal["coupled", "start"]] = Field(
+        ["coupled", "start"], description="coupled is the winner without LODE, start the file's own values"
+    )
+    top: int = Field(1, ge=1, description="how many finalists are replayed")
+
+    @field_validator("seeds", "against", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: Any) -> Any:
+        return [value] if value in ("coupled", "start") else value
+
+    @field_validator("seeds", "against")
+    @classmethod
+    def _distinct(cls, values: list[Any]) -> list[Any]:
+        if len(set(values)) < len(values):
+            raise ValueError("each entry may stand once")
+        return values
+
+
+class TrackingConfig(Section):
+    uri: str | None = Field(None, description="MLflow's; else MLFLOW_TRACKING_URI, else the workspace's file")
+    optuna: str | None = Field(None, description="a database URL for the ledger; else the study's optuna.db")
+
+
+class StudyConfig(RunConfig):
+    search: SearchConfig = SearchConfig()
+    replay: ReplayConfig = ReplayConfig()
+    tracking: TrackingConfig = TrackingConfig()

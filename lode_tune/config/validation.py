@@ -1,0 +1,123 @@
+"""From a document to a checked config. Methods live a layer above, so the caller says how to find one."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+from lode_tune.config.messages import validated
+from lode_tune.config.parsing import Document
+from lode_tune.config.run import RunConfig
+from lode_tune.config.section import Section
+from lode_tune.config.space import Dimension, check_corners, flatten_space, read_dimensions
+from lode_tune.config.study import StudyConfig
+from lode_tune.errors import InputError
+
+LODE_SPACE = {
+    "lode.rho": {"low": 0.005, "high": 2.0, "log": True},
+    "lode.C": {"low": 0.25, "high": 8.0, "log": True},
+}
+
+
+class Declarations(Protocol):
+    """What a method's class says about its configs."""
+
+    defaults: ClassVar[Mapping[str, Any]]
+    search_space: ClassVar[Mapping[str, Any]]
+    no_lode: ClassVar[str | None]
+
+    @classmethod
+    def settings_model(cls) -> type[Section]: ...
+
+    @classmethod
+    def check(cls, config: RunConfig) -> None: ...
+
+
+FindMethod = Callable[[str], tuple[str, type[Declarations]]]
+
+
+@dataclass(frozen=True)
+class CheckedStudy:
+    config: StudyConfig
+    dimensions: list[Dimension]
+
+
+def validate_run(document: Document, find_method: FindMethod) -> RunConfig:
+    return _validate(document, find_method)[0].run_config()
+
+
+def validate_study(document: Document, find_method: FindMethod) -> CheckedStudy:
+    study, method = _validate(document, find_method)
+    if "space" not in (document.values.get("search") or {}):
+        default = {**method.search_space, **(LODE_SPACE if study.lode else {})}
+        study = study.with_values({"search.space": default})
+    dimensions = read_dimensions(study, method.settings_model(), document)
+    study = study.with_values({"search.space": {dimension.path: dimension.domain for dimension in dimensions}})
+    if any(path.startswith("lode.") for path in study.search.space):
+        if method.no_lode:
+            raise document.refuse("search.space.lode", f"LODE can't join {study.method.name}: {method.no_lode}")
+        if document.values.get("lode", {}) is None:
+            problem = "lode is null, but its fields are searched. Set search.space.lode to null as well."
+            raise document.refuse("lode", problem)
+    check_corners(study.run_config(), dimensions, lambda run: _check_run(run, method), document)
+    _check_stages(study, dimensions, document)
+    return CheckedStudy(study, dimensions)
+
+
+def _validate(document: Document, find_method: FindMethod) -> tuple[StudyConfig, type[Declarations]]:
+    values = copy.deepcopy(document.values)
+    values.pop("evidence", None)
+    for section in ("data", "method", "model", "train", "search", "replay", "resources", "tracking"):
+        if values.get(section) is None:
+            values[section] = {}
+    if isinstance(search := values["search"], dict):
+        search["space"] = flatten_space(search.get("space") or {}, document)
+        _inherit_transfer_fields(search.get("protocol"), values["data"])
+    study = validated(StudyConfig, values, document)
+    try:
+        name, method = find_method(study.method.name)
+    except InputError as error:
+        raise document.refuse("method.name", str(error)) from None
+    settings = validated(method.settings_model(), study.method.settings, document, ("method",))
+    defaults = {
+        path: value
+        for path, value in method.defaults.items()
+        if path.removeprefix("train.") not in study.train.model_fields_set
+    }
+    study = study.with_values({**defaults, "method": {"name": name, **settings.model_dump(mode="json")}})
+    if study.lode is not None and method.no_lode:
+        raise document.refuse("lode", f"LODE can't join {name}: {method.no_lode} Remove the lode section.")
+    try:
+        _check_run(study, method)
+    except ValueError as error:
+        raise document.refuse("method", str(error)) from None
+    return study, method
+
+
+def _check_run(run: RunConfig, method: type[Declarations]) -> None:
+    if run.train.optimizer == "adam" and run.train.momentum:
+        raise ValueError("train.momentum is SGD's; with Adam, set it to 0.")
+    method.settings_model().model_validate(run.method.settings)
+    method.check(run)
+
+
+def _inherit_transfer_fields(protocol: Any, data: Any) -> None:
+    if isinstance(protocol, dict) and isinstance(protocol.get("transfer"), dict) and isinstance(data, dict):
+        own = ("classes",) if not isinstance(data.get("class_order"), list) else ("classes", "class_order")
+        protocol["transfer"] = {key: value for key, value in data.items() if key not in own} | protocol["transfer"]
+
+
+def _check_stages(study: StudyConfig, dimensions: list[Dimension], document: Document) -> None:
+    search = study.search
+    used = sorted({search.training_seed, *search.confirmation_seeds} & set(study.replay.seeds))
+    if used:
+        problem = f"the search trains with {used}. Replay on other seeds, or move search.training_seed."
+        raise document.refuse("replay.seeds", problem)
+    if study.replay.top > search.finalists:
+        raise document.refuse("replay.top", f"it can't exceed search.finalists, which is {search.finalists}.")
+    if (search.protocol.first_tasks or 0) > study.data.tasks:
+        raise document.refuse("search.protocol.first_tasks", f"there are only {study.data.tasks} tasks.")
+    for dimension in dimensions:
+        if search.sampler == "grid" and math.isinf(dimension.size):
+            raise document.refuse(f"search.space.{dimension.path}", "a grid needs a list, or a range with a step.")

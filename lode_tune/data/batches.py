@@ -1,0 +1,72 @@
+"""Training images on the device, and batches gathered and augmented from them without the host."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from lode_tune.data.stream import Stream
+
+PADDING = 4
+
+
+@dataclass
+class Batch:
+    rows: Tensor  # positions in the training set
+    images: Tensor  # N × C × H × W, augmented and normalised
+    labels: Tensor
+    # Passed from a method's loss to its later hooks. The memory stores those that it has a column for.
+    notes: dict[str, Tensor] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
+    with warnings.catch_warnings():
+        # Ray hands out read-only arrays. They are never written to, so the CPU needs no copy.
+        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+        return torch.from_numpy(array).to(device)
+
+
+class TrainingRows:
+    def __init__(self, stream: Stream, augment: bool, generator: torch.Generator) -> None:
+        device = generator.device
+        self.pixels = to_device(stream.train.images, device)
+        self.labels = to_device(stream.train.labels, device)
+        self.generator = generator
+        self.augment = augment
+        self.mean, self.deviation = (torch.tensor(values, device=device) for values in stream.normalisation)
+        _, height, width = stream.image_shape
+        self._lines = torch.arange(height, device=device)
+        self._columns = torch.arange(width, device=device)
+
+    def batch(self, rows: Tensor, augment: bool = True) -> Batch:
+        pixels = self._crop_flip(rows) if augment and self.augment else self.pixels.index_select(0, rows)
+        return Batch(rows, self.normalise(pixels), self.labels.index_select(0, rows))
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        """From N × H × W × C pixels of 0 to 255, to a network's input in channels-last memory."""
+        return ((pixels.float() / 255 - self.mean) / self.deviation).permute(0, 3, 1, 2)
+
+    def of_classes(self, classes: range) -> Tensor:
+        """The rows of some classes. This waits for the device, so it has no place in a step."""
+        return ((self.labels >= classes.start) & (self.labels < classes.stop)).nonzero().flatten()
+
+    def _crop_flip(self, rows: Tensor) -> Tensor:
+        """Padding, crop and flip as one gather: whatever falls outside the image is black."""
+        _, height, width, channels = self.pixels.shape
+        size = (len(rows), 1)
+        down, right = torch.randint(
+            -PADDING, PADDING + 1, (2, *size), generator=self.generator, device=rows.device
+        )
+        flipped = torch.rand(size, generator=self.generator, device=rows.device) < 0.5
+        lines = (self._lines + down)[:, :, None]
+        columns = (torch.where(flipped, width - 1 - self._columns, self._columns) + right)[:, None, :]
+        inside = (lines >= 0) & (lines < height) & (columns >= 0) & (columns < width)
+        sources = (rows[:, None, None] * height + lines) * width + columns
+        gathered = self.pixels.view(-1, channels).index_select(0, (sources * inside).flatten())
+        return gathered.view(len(rows), height, width, channels) * inside[..., None]

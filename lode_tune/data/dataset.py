@@ -1,0 +1,103 @@
+"""A decoded data set, the same whatever it was read from."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from lode_tune.errors import InputError
+
+Pixels = NDArray[np.uint8]  # N × H × W × C
+Indices = NDArray[np.int64]
+Normalisation = tuple[tuple[float, ...], tuple[float, ...]]  # each channel's mean, and its deviation
+
+TEST_SHARE = 0.25
+# The set itself, a split's copy of it, and that copy in Ray's object store.
+COPIES_IN_MEMORY = 3
+
+
+@dataclass(frozen=True)
+class Rows:
+    images: Pixels
+    labels: Indices
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, chosen: NDArray[np.bool_]) -> "Rows":
+        return self if chosen.all() else Rows(self.images[chosen], self.labels[chosen])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    train: Rows
+    test: Rows
+    classes: tuple[str, ...]
+    normalisation: Normalisation | None = None  # the paper's, for the paper's data
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Pins the content, wherever and in whatever layout it is kept."""
+        header = [self.classes, self.train.images.shape, self.test.images.shape, self.normalisation]
+        digest = hashlib.sha256(json.dumps(header).encode())
+        for rows in (self.train, self.test):
+            digest.update(np.ascontiguousarray(rows.images).data)
+            digest.update(rows.labels.astype("<i8").tobytes())
+        return "sha256:" + digest.hexdigest()
+
+
+def assemble(source: object, train: Rows, test: Rows | None, classes: tuple[str, ...]) -> Dataset:
+    """Check the rows and, where there is no test split, give up a fixed, stratified quarter."""
+    if len(classes) < 2:
+        raise InputError(f"{source} has {len(classes)} class(es); at least 2 are needed.")
+    if test is None:
+        held = stratified_sample(train.labels, classes, TEST_SHARE, seed=None)
+        train, test = train.take(~held), train.take(held)
+    if train.images.shape[1:] != test.images.shape[1:]:
+        raise InputError(
+            f"{source}: training images are {train.images.shape[1:]} but test images are "
+            f"{test.images.shape[1:]} (height, width, channels). Make them the same."
+        )
+    return Dataset(train, test, classes)
+
+
+def stratified_sample(
+    labels: Indices, classes: tuple[str, ...], share: float, seed: int | None
+) -> NDArray[np.bool_]:
+    """Mark `share` of each class, at least one row and never all. Without a seed: the fixed test split."""
+    chosen = np.zeros(len(labels), dtype=bool)
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        if len(rows) < 2:
+            split = "test" if seed is None else "validation"
+            raise InputError(
+                f"class '{classes[label]}' has one training image, so none can be set aside for the {split} "
+                "split. Add images, or leave the class out."
+            )
+        count = min(max(1, round(share * len(rows))), len(rows) - 1)
+        # RandomState's stream is frozen, so the split survives an upgrade of NumPy.
+        generator = np.random.RandomState([label] if seed is None else [label, seed, 1])
+        chosen[generator.permutation(rows)[:count]] = True
+    return chosen
+
+
+def require_memory(source: object, size: int) -> None:
+    limit = _machine_memory() // COPIES_IN_MEMORY
+    if size > limit:
+        raise InputError(
+            f"{source} would take {size / 2**30:,.1f} GiB decoded; the limit is {limit / 2**30:.1f} GiB, a "
+            "third of this machine's memory. Use fewer or smaller images (data.image_size, for a folder)."
+        )
+
+
+def _machine_memory() -> int:
+    total = psutil.virtual_memory().total
+    try:
+        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    except (OSError, ValueError):
+        return total

@@ -1,0 +1,130 @@
+"""The one training loop: a method, through a stream, one task at a time."""
+
+import io
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from lode_tune.config.run import RunConfig
+from lode_tune.data.batches import to_device
+from lode_tune.data.stream import Stream
+from lode_tune.errors import DivergedError
+from lode_tune.learning.method import INFERENCE_BATCH, Method, Task
+from lode_tune.learning.methods import find_method
+from lode_tune.learning.metrics import TaskResult
+from lode_tune.learning.numerics import derived_seed, numerics
+from lode_tune.learning.stepping import Stepper, wait_for
+from lode_tune.plugins import Sources
+
+CHECKPOINT_FORMAT = 1
+CPU = torch.device("cpu")
+
+
+class Learner:
+    """Each task seeds its generators and makes its optimiser anew, so the method is all the state."""
+
+    def __init__(
+        self, config: RunConfig, stream: Stream, seed: int, device: torch.device = CPU, sources: Sources | None = None
+    ) -> None:
+        self.config = config
+        self.stream = stream
+        self.seed = seed
+        self.device = device
+        self.history: list[TaskResult] = []
+        _, method = find_method(config.method.name, sources)
+        with numerics(config.train, device, derived_seed(seed, "network")):
+            self.method: Method = method(config, stream, torch.Generator(device), sources or {}).to(device)
+        self.lessons = method.lessons(stream.tasks)
+
+    @property
+    def finished(self) -> bool:
+        return len(self.history) == len(self.lessons)
+
+    def learn_task(self) -> TaskResult:
+        index, train = len(self.history), self.config.train
+        # The order has its own generator, so that methods on one seed see the same batches.
+        order = torch.Generator().manual_seed(derived_seed(self.seed, f"order {index}"))
+        with numerics(train, self.device, derived_seed(self.seed, f"modules {index}")):
+            with self.task(index) as stepper:
+                rows = self.method.training_rows()
+                started = time.perf_counter()
+                for epoch in range(train.epochs):
+                    self.start_epoch(stepper, epoch)
+                    shuffled = rows[torch.randperm(len(rows), generator=order).to(self.device)]
+                    total = torch.zeros((), device=self.device)
+                    for batch_rows in shuffled.split(train.batch_size):
+                        total += stepper(batch_rows)
+                    if not total.isfinite():
+                        raise DivergedError(f"diverged: the loss is not finite in task {index + 1}, epoch {epoch + 1}")
+                wait_for(self.device)
+                seconds = time.perf_counter() - started
+            accuracies, task_aware = self._evaluate(self.lessons[index].stop)
+        within_new, new_old = self.method.new_task_loss.mean_terms()
+        self.history.append(
+            TaskResult(
+                accuracies=accuracies,
+                task_aware=task_aware,
+                within_new_loss=within_new,
+                new_old_loss=new_old,
+                steps=int(stepper.steps) + self.method.boundary_steps,
+                train_seconds=seconds - stepper.warmup_seconds,
+                warmup_seconds=stepper.warmup_seconds,
+                timestamp_ms=int(time.time() * 1000),
+            )
+        )
+        return self.history[-1]
+
+    @contextmanager
+    def task(self, index: int) -> Iterator[Stepper]:
+        """Start task `index`, yield its step, and end the task."""
+        method, classes = self.method, self.lessons[index]
+        method.generator.manual_seed(derived_seed(self.seed, f"steps {index}"))
+        method.task, method.boundary_steps = Task(index, classes), 0
+        method.seen[: classes.stop] = True
+        method.new_task_loss.start_task(classes)
+        with torch.no_grad():
+            method.eval().start_task()
+        yield Stepper(method.train())
+        with torch.no_grad():
+            method.eval().end_task()
+        method.eval().zero_grad()
+
+    def start_epoch(self, stepper: Stepper, epoch: int) -> None:
+        self.method.epoch.fill_(epoch)
+        stepper.optimiser.start_epoch(epoch)
+
+    @torch.no_grad()
+    def scores(self, pixels: Tensor) -> Tensor:
+        """Each class's score for N × H × W × C pixels."""
+        method = self.method.eval()
+        parts = (method.data.normalise(part.to(self.device)) for part in pixels.split(INFERENCE_BATCH))
+        return torch.cat([method.predict(images) for images in parts]).cpu()
+
+    def _evaluate(self, seen_classes: int) -> tuple[list[float], list[float]]:
+        scored = self.stream.scored
+        accuracies, task_aware = [], []
+        for task in (task for task in self.stream.tasks if task.stop <= seen_classes):
+            rows = scored.take((scored.labels >= task.start) & (scored.labels < task.stop))
+            scores, labels = self.scores(to_device(rows.images, CPU)), to_device(rows.labels, CPU)
+            if scores.shape != (len(rows), len(self.stream.classes)):
+                raise ValueError(f"predict must give a score for every class, not the shape {tuple(scores.shape)}")
+            if not scores.isfinite().all():
+                raise DivergedError(f"diverged: the predictions are not finite after task {len(self.history) + 1}")
+            within_task = scores[:, task.start : task.stop].argmax(dim=1) + task.start
+            accuracies.append(100 * int((scores.argmax(dim=1) == labels).sum()) / len(rows))
+            task_aware.append(100 * int((within_task == labels).sum()) / len(rows))
+        return accuracies, task_aware
+
+    def checkpoint(self) -> bytes:
+        history = [result.model_dump() for result in self.history]
+        buffer = io.BytesIO()
+        torch.save({"format": CHECKPOINT_FORMAT, "state": self.method.state_dict(), "history": history}, buffer)
+        return buffer.getvalue()
+
+    def restore(self, checkpoint: bytes) -> None:
+        stored = torch.load(io.BytesIO(checkpoint), map_location="cpu", weights_only=True)
+        self.method.load_state_dict(stored["state"])
+        self.history = [TaskResult.model_validate(result) for result in stored["history"]]

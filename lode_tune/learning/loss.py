@@ -1,0 +1,82 @@
+"""LODE's decoupled new-task loss."""
+
+import torch
+from torch import Tensor, nn
+
+from lode_tune.config.run import LodeConfig
+
+
+def decoupled_terms(logits: Tensor, labels: Tensor, new_classes: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's within-new term and new-versus-old term. They sum to its cross-entropy."""
+    over_all = logits.logsumexp(dim=1)
+    over_new = logits.masked_fill(~new_classes, -torch.inf).logsumexp(dim=1)
+    return over_new - logits.gather(1, labels[:, None]).squeeze(1), over_all - over_new
+
+
+def decoupled_loss(
+    logits: Tensor, labels: Tensor, new_classes: Tensor, beta1: float | Tensor = 1.0, beta2: float | Tensor = 1.0
+) -> Tensor:
+    """LODE's loss for each row: `beta1` · within-new term + `beta2` · new-versus-old term.
+
+    `new_classes` has one boolean for each output, true for the new group, and every label must lie in that
+    group. From the second task on, the paper takes `beta1 = C` and `beta2 = rho * new / old`, counting
+    classes. With both at 1 this is cross-entropy.
+    """
+    if new_classes.dtype != torch.bool or new_classes.shape != logits.shape[1:]:
+        raise ValueError("new_classes must be a boolean mask with one entry for each output.")
+    within_new, new_old = decoupled_terms(logits, labels, new_classes)
+    return beta1 * within_new + beta2 * new_old
+
+
+def term_weights(lode: LodeConfig | None, classes: range) -> tuple[float, float]:
+    """β₁ and β₂ for the task that holds `classes`."""
+    if lode is None or classes.start == 0:
+        return 1.0, 1.0
+    scaled_rho = lode.rho * len(classes) / classes.start
+    return {
+        "lode": (lode.C, scaled_rho),
+        "both_rho": (scaled_rho, scaled_rho),
+        "both_c": (lode.C, lode.C),
+        "swapped": (scaled_rho, lode.C),
+        "no_within": (0.0, 1.0),
+        "no_new_old": (1.0, 0.0),
+    }[lode.weights]
+
+
+def unused_fields(lode: LodeConfig) -> tuple[str, ...]:
+    """The fields that an ablation leaves without effect."""
+    neither = ("rho", "C")
+    unused = {"both_rho": ("C",), "both_c": ("rho",), "no_within": neither, "no_new_old": neither}
+    return unused.get(lode.weights, ())
+
+
+class NewTaskLoss(nn.Module):
+    """The per-row loss that a method is handed. It is cross-entropy unless the config has `lode`."""
+
+    totals: Tensor
+
+    def __init__(self, lode: LodeConfig | None, ignore_future: bool) -> None:
+        super().__init__()
+        self.lode = lode
+        self.ignore_future = ignore_future
+        self.classes = range(0)
+        # The two terms' sums and the row count, kept on the device until the task ends.
+        self.register_buffer("totals", torch.zeros(3, dtype=torch.float64), persistent=False)
+
+    def start_task(self, classes: range) -> None:
+        self.classes = classes
+        self.totals.zero_()
+
+    def forward(self, logits: Tensor, labels: Tensor, outputs_per_class: int = 1) -> Tensor:
+        if self.ignore_future:
+            logits = logits[:, : self.classes.stop * outputs_per_class]
+        new = torch.arange(logits.shape[1], device=logits.device) >= self.classes.start * outputs_per_class
+        within_new, new_old = decoupled_terms(logits, labels, new)
+        with torch.no_grad():
+            self.totals += torch.stack([within_new, new_old, torch.ones_like(new_old)]).sum(dim=1)
+        beta1, beta2 = term_weights(self.lode, self.classes)
+        return beta1 * within_new + beta2 * new_old
+
+    def mean_terms(self) -> tuple[float | None, float | None]:
+        within_new, new_old, rows = self.totals.tolist()
+        return (within_new / rows, new_old / rows) if rows else (None, None)

@@ -1,0 +1,92 @@
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+from torch import Tensor, nn
+
+from lode_tune.config.run import RunConfig
+from lode_tune.data.batches import Batch
+from lode_tune.data.stream import Stream
+from lode_tune.learning.families import Positive, Weight
+from lode_tune.learning.method import Method
+from lode_tune.learning.network import Teacher
+
+TURNS = 4
+
+
+class Pass(Method):
+    """PASS: no images are kept. Rotations are extra labels, and noisy prototypes stand for old classes."""
+
+    class Settings(Method.Settings):
+        temperature: Positive = Field(0.1, description="divides the logits")
+        prototype_weight: Weight = Field(10.0, description="of the cross-entropy on old prototypes")
+        distillation_weight: Weight = Field(10.0, description="of the distance to the teacher's features")
+
+    settings: Settings
+    prototypes: Tensor
+    radius: Tensor
+    defaults = {"train.optimizer": "adam", "train.lr": 1e-3, "train.weight_decay": 2e-4, "train.batch_size": 64,
+                "train.schedule": "step", "train.milestones": [0.45, 0.9]}  # fmt: skip
+    search_space = {
+        "method.distillation_weight": {"low": 1.0, "high": 30.0, "log": True},
+        "method.prototype_weight": {"low": 1.0, "high": 10.0, "log": True},
+    }
+    static_step = True
+
+    @classmethod
+    def cautions(cls, config: RunConfig, stream: Stream) -> dict[str, str]:
+        if stream.image_shape[1] != stream.image_shape[2]:
+            raise ValueError("PASS turns images by 90°, so they must be square. Set data.image_size.")
+        return {}
+
+    def make_head(self, width: int) -> nn.Module:
+        return nn.Linear(width, TURNS * self.class_count)
+
+    def setup(self) -> None:
+        self.teacher = Teacher(self.network)
+        self.register_buffer("prototypes", torch.zeros(self.class_count, self.network.backbone.width))
+        self.register_buffer("radius", torch.zeros(()))
+
+    def start_task(self) -> None:
+        # As if the head grew now: weight decay has worn down the rows that were waiting.
+        bound, classes = self.network.backbone.width**-0.5, self.task.classes
+        for parameter in self.network.head.parameters():
+            parameter[TURNS * classes.start : TURNS * classes.stop].uniform_(-bound, bound, generator=self.generator)
+
+    def seen_logits(self, features: Tensor) -> Tensor:
+        logits: Tensor = self.network.head(features)
+        return logits[:, : TURNS * self.task.classes.stop] / self.settings.temperature
+
+    def loss(self, batch: Batch) -> Tensor:
+        images = torch.cat([batch.images.rot90(turn, (2, 3)) for turn in range(TURNS)])
+        labels = torch.cat([TURNS * batch.labels + turn for turn in range(TURNS)])
+        features = self.network.features(images)
+        loss = self.new_task_loss.forward(self.seen_logits(features), labels, outputs_per_class=TURNS).mean()
+        if self.task.index == 0:
+            return loss
+        replay = self.settings.prototype_weight * self.prototype_loss(len(batch))
+        return loss + replay + self.settings.distillation_weight * self.drift(images, features)
+
+    def prototype_loss(self, count: int) -> Tensor:
+        device = self.radius.device
+        labels = torch.randint(self.task.classes.start, (count,), generator=self.generator, device=device)
+        noise = torch.randn(count, self.prototypes.shape[1], generator=self.generator, device=device)
+        features = self.prototypes.index_select(0, labels) + self.radius * noise
+        return F.cross_entropy(self.seen_logits(features), TURNS * labels)
+
+    def drift(self, images: Tensor, features: Tensor) -> Tensor:
+        with torch.no_grad():
+            old_features = self.teacher.network.features(images)
+        return torch.dist(features, old_features)
+
+    def end_task(self) -> None:
+        variances = []
+        for label in self.task.classes:
+            features = self.embed(self.data.of_classes(range(label, label + 1)))
+            self.prototypes[label] = features.mean(dim=0)
+            variances.append(features.var(dim=0, correction=min(1, len(features) - 1)).mean())
+        if self.task.index == 0:
+            self.radius.copy_(torch.stack(variances).mean().sqrt())
+        self.teacher.copy_from(self.network)
+
+    def predict(self, images: Tensor) -> Tensor:
+        return self.seen_only(self.network(images)[:, ::TURNS])

@@ -1,0 +1,44 @@
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from lode_tune.data.batches import Batch
+from lode_tune.learning.families import Positive
+from lode_tune.learning.heads import CosineHead
+from lode_tune.learning.method import ReplayMethod
+from lode_tune.learning.views import two_views
+
+
+def proxy_contrastive(scores: Tensor, labels: Tensor) -> Tensor:
+    """Each view meets one proxy for every view of the batch, its own among them."""
+    against_views = scores.index_select(1, labels)
+    return (against_views.logsumexp(dim=1) - against_views.diagonal()).mean()
+
+
+class Pcr(ReplayMethod):
+    """PCR: a contrastive loss in which class proxies stand in for the other samples."""
+
+    class Settings(ReplayMethod.Settings):
+        temperature: Positive = Field(0.09, description="divides the cosines")
+
+    defaults = {"train.lr": 0.1}
+    search_space = {
+        "train.lr": {"low": 0.01, "high": 0.3, "log": True},
+        "method.temperature": {"low": 0.05, "high": 0.2, "log": True},
+    }
+    no_lode = "its loss is contrastive, over new and replayed rows together."
+    static_step = True
+
+    def make_head(self, width: int) -> nn.Module:
+        return CosineHead(width, self.class_count, 1 / self.settings.temperature)
+
+    def loss(self, batch: Batch) -> Tensor | None:
+        replay = self.draw()
+        if replay is None:
+            return None
+        new, old = (torch.cat(two_views(self.data, part.rows)) for part in (batch, replay))
+        labels = torch.cat([batch.labels, batch.labels, replay.labels, replay.labels])
+        return proxy_contrastive(torch.cat(self.network.apart(new, old)), labels)
+
+    def predict(self, images: Tensor) -> Tensor:
+        return self.seen_only(self.network(images))

@@ -1,0 +1,98 @@
+import math
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+from torch import Tensor, nn
+
+from lode_tune.data.batches import Batch
+from lode_tune.learning.families import CosineMethod, Weight
+from lode_tune.learning.heads import CosineHead
+
+KMEANS_ROUNDS = 25
+
+
+class ProxyHead(CosineHead):
+    """Several proxies a class. A class scores their softmax-weighted mean of −distance²."""
+
+    def __init__(self, width: int, classes: int, proxies: int) -> None:
+        super().__init__(width, classes * proxies)
+        self.proxies = proxies
+
+    def forward(self, features: Tensor) -> Tensor:
+        nearness = (2 * super().forward(features) - 2).unflatten(1, (-1, self.proxies))
+        return (nearness.softmax(dim=2) * nearness).sum(dim=2)
+
+
+def neighbourhood_loss(scores: Tensor, labels: Tensor) -> Tensor:
+    """As the authors' code has it: in the denominator, the largest score stands in for the label's."""
+    own = torch.arange(scores.shape[1], device=scores.device) == labels[:, None]
+    rivals = torch.where(own, scores.amax(dim=1, keepdim=True), scores)
+    return (rivals.logsumexp(dim=1) - (scores * own).sum(dim=1)).mean()
+
+
+def pooled_distillation(stages: list[Tensor], old_stages: list[Tensor]) -> Tensor:
+    def profile(maps: Tensor) -> Tensor:
+        energy = maps.square()
+        return F.normalize(torch.cat([energy.sum(dim=3).flatten(1), energy.sum(dim=2).flatten(1)], dim=1))
+
+    gaps = [(profile(new) - profile(old)).norm(dim=1) for new, old in zip(stages, old_stages, strict=True)]
+    return torch.stack(gaps).mean()
+
+
+class PodNet(CosineMethod):
+    """PODNet: distillation of pooled activations at every stage, and several proxies a class."""
+
+    class Settings(CosineMethod.Settings):
+        spatial_weight: Weight = Field(3.0, description="of the pooled distillation")
+        feature_weight: Weight = Field(1.0, description="of the final features' distillation")
+        proxies: int = Field(10, ge=1, le=1000, description="for each class")
+        balance_epochs: int = Field(20, ge=0, description="of training the proxies on the memory, at rate 0.05")
+
+    settings: Settings
+    defaults = {"train.lr": 0.03, "train.momentum": 0.9, "train.weight_decay": 5e-4, "train.schedule": "cosine"}
+    search_space = {
+        "train.lr": {"low": 0.01, "high": 0.1, "log": True},
+        "method.spatial_weight": {"low": 1.0, "high": 8.0, "log": True},
+        "method.feature_weight": {"low": 1.0, "high": 10.0, "log": True},
+    }
+    gradient_clip = 5.0
+    static_step = True
+
+    def make_head(self, width: int) -> nn.Module:
+        return ProxyHead(width, self.class_count, self.settings.proxies)
+
+    def initial_weights(self, features: Tensor) -> Tensor:
+        """The centres that k-means finds."""
+        count = self.settings.proxies
+        centres = self.shuffled(features).repeat(math.ceil(count / len(features)), 1)[:count]
+        for _ in range(KMEANS_ROUNDS):
+            members = F.one_hot(torch.cdist(features, centres).argmin(dim=1), count).T.float()
+            sizes = members.sum(dim=1, keepdim=True)
+            centres = torch.where(sizes > 0, members @ features / sizes, centres)
+        return centres
+
+    def classification(self, features: Tensor, labels: Tensor) -> Tensor:
+        return neighbourhood_loss(self.scale * self.network.head(features)[:, : self.task.classes.stop], labels)
+
+    def loss(self, batch: Batch) -> Tensor:
+        features, stages = self.network.features_and_stages(batch.images)
+        classification = self.classification(features, batch.labels)
+        if self.task.index == 0:
+            return classification
+        with torch.no_grad():
+            old_features, old_stages = self.teacher.network.features_and_stages(batch.images)
+        distillation = self.settings.spatial_weight * pooled_distillation(stages, old_stages)
+        distillation += self.settings.feature_weight * (1 - F.cosine_similarity(features, old_features).mean())
+        return classification + math.sqrt(self.task.classes.stop / len(self.task.classes)) * distillation
+
+    def consolidate(self) -> None:
+        def loss(rows: Tensor) -> Tensor:
+            batch = self.data.batch(rows)
+            with torch.no_grad():
+                features = self.network.features(batch.images)
+            return self.classification(features, batch.labels)
+
+        if self.task.index:
+            balancing = {"epochs": self.settings.balance_epochs, "lr": 0.05, "schedule": "constant"}
+            self.fit(self.network.head.parameters(), self.memory.rows, loss, self.config.train.model_copy(update=balancing))

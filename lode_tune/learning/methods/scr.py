@@ -1,0 +1,61 @@
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+from torch import Tensor, nn
+
+from lode_tune.config.run import Count
+from lode_tune.data.batches import Batch
+from lode_tune.learning.families import Positive
+from lode_tune.learning.heads import NearestMean
+from lode_tune.learning.method import ReplayMethod
+from lode_tune.learning.views import two_views
+
+
+def supervised_contrastive(projections: Tensor, labels: Tensor, temperature: float) -> Tensor:
+    unit = F.normalize(projections)
+    similarity = unit @ unit.T / temperature
+    itself = torch.eye(len(unit), dtype=torch.bool, device=unit.device)
+    positives = (labels[:, None] == labels[None, :]) & ~itself
+    attraction = (similarity * positives).sum(dim=1) / positives.sum(dim=1)
+    return (similarity.masked_fill(itself, -torch.inf).logsumexp(dim=1) - attraction).mean()
+
+
+class Scr(ReplayMethod):
+    """SCR: a supervised contrastive loss, and prediction by the nearest class mean."""
+
+    class Settings(ReplayMethod.Settings):
+        replay_batch: Count = Field(100, description="rows in a draw from the memory")
+        temperature: Positive = Field(0.1, description="divides the similarities")
+        review: bool = Field(True, description="end each task with a gentle pass over the memory")
+
+    defaults = {"train.lr": 0.1}
+    search_space = {"train.lr": {"low": 0.03, "high": 0.3, "log": True}, "method.temperature": [0.07, 0.1, 0.2]}
+    no_lode = "its loss is contrastive, with no cross-entropy to decouple."
+    static_step = True
+
+    def make_head(self, width: int) -> nn.Module:
+        return nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 128))
+
+    def setup(self) -> None:
+        super().setup()
+        self.nearest_mean = NearestMean(self.network.backbone.width, self.class_count)
+
+    def loss(self, batch: Batch) -> Tensor | None:
+        replay = self.draw()
+        return None if replay is None else self.contrast(torch.cat([batch.rows, replay.rows]))
+
+    def contrast(self, rows: Tensor) -> Tensor:
+        projections = torch.cat(self.network.apart(*two_views(self.data, rows)))
+        labels = self.data.labels.index_select(0, rows).repeat(2)
+        return supervised_contrastive(projections, labels, self.settings.temperature)
+
+    def end_task(self) -> None:
+        rows = self.memory.rows
+        if self.settings.review:
+            once = self.config.train.model_copy(update={"epochs": 1, "batch_size": self.settings.replay_batch})
+            self.fit(self.network.train().parameters(), rows, lambda part: self.contrast(part) / 10, once)
+            self.network.eval()
+        self.nearest_mean.fit(self.embed(rows), self.data.labels[rows])
+
+    def predict(self, images: Tensor) -> Tensor:
+        return self.nearest_mean.forward(self.network.features(images))

@@ -1,0 +1,65 @@
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+from torch import Tensor
+
+from lode_tune.config.run import Count
+from lode_tune.data.batches import Batch
+from lode_tune.learning.families import ExemplarMethod, Weight
+
+TEMPERATURE = 2
+
+
+def separated_softmax(logits: Tensor, labels: Tensor, new_rows: int, classes: range) -> Tensor:
+    """New rows, which come first, compete among the new classes, and exemplars among all the old."""
+    new = F.cross_entropy(logits[:new_rows, classes.start : classes.stop], labels[:new_rows] - classes.start, reduction="sum")
+    old = F.cross_entropy(logits[new_rows:, : classes.start], labels[new_rows:], reduction="sum")
+    return (new + old) / len(labels)
+
+
+def taskwise_distillation(logits: Tensor, old_logits: Tensor, old_tasks: Sequence[range]) -> Tensor:
+    def softened(outputs: Tensor, task: range) -> Tensor:
+        return (outputs[:, task.start : task.stop] / TEMPERATURE).log_softmax(dim=1)
+
+    divergences = [
+        F.kl_div(softened(logits, task), softened(old_logits, task), reduction="batchmean", log_target=True)
+        for task in old_tasks
+    ]
+    return TEMPERATURE * TEMPERATURE * torch.stack(divergences).sum()
+
+
+class Ssil(ExemplarMethod):
+    """SS-IL: separate softmaxes for old and new classes, and distillation task by task."""
+
+    class Settings(ExemplarMethod.Settings):
+        replay_batch: Count = Field(32, description="exemplars that join each batch")
+        distillation_weight: Weight = Field(1.0, description="0.25 cancels the squared temperature")
+
+    settings: Settings
+    defaults = {"train.lr": 0.01, "train.momentum": 0.9, "train.weight_decay": 1e-4, "train.schedule": "step",
+                "train.milestones": [0.4, 0.8]}  # fmt: skip
+    search_space = {
+        "train.lr": {"low": 0.003, "high": 0.1, "log": True},
+        "method.replay_batch": [8, 16, 32],
+        "method.distillation_weight": [0.25, 1.0],
+    }
+    no_lode = "its new-task loss already leaves the old classes out, much as LODE does with rho 0."
+    static_step = True
+
+    def training_rows(self) -> Tensor:
+        return self.data.of_classes(self.task.classes)
+
+    def loss(self, batch: Batch) -> Tensor:
+        replay = self.memory.draw(self.settings.replay_batch)
+        if replay is None:
+            return F.cross_entropy(self.network(batch.images)[:, : self.task.classes.stop], batch.labels)
+        images, labels = torch.cat([batch.images, replay.images]), torch.cat([batch.labels, replay.labels])
+        logits = self.network(images)
+        distillation = taskwise_distillation(logits, self.teacher(images), self.tasks[: self.task.index])
+        classification = separated_softmax(logits, labels, len(batch), self.task.classes)
+        return classification + self.settings.distillation_weight * distillation
+
+    def choose_exemplars(self, rows: Tensor, count: int) -> Tensor:
+        return rows[:count]

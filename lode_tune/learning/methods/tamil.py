@@ -1,0 +1,92 @@
+from typing import cast
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+from torch import Tensor, nn
+
+from lode_tune.data.batches import Batch
+from lode_tune.learning.families import AveragingMethod, UpdateRate, Weight
+
+
+class GatedHead(nn.Module):
+    """One attention gate for each task, in front of a shared classifier."""
+
+    def __init__(self, width: int, classes: int, tasks: int) -> None:
+        super().__init__()
+        narrow = max(1, width // 8)
+        self.gates = nn.ModuleList(
+            nn.Sequential(nn.Linear(width, narrow), nn.ReLU(), nn.Linear(narrow, width), nn.Sigmoid())
+            for _ in range(tasks)
+        )
+        self.classifier = nn.Linear(width, classes)
+
+    def attention(self, features: Tensor, tasks: int) -> Tensor:
+        """N × tasks × width: the output of each of the first gates."""
+        return torch.stack([gate(features) for gate in list(self.gates)[:tasks]], dim=1)
+
+    def forward(self, features: Tensor, tasks: int, routes: Tensor | None = None) -> Tensor:
+        """Without `routes`, each row takes the gate whose output is nearest to its features."""
+        attention = self.attention(features, tasks)
+        if routes is None:
+            routes = (attention - features[:, None]).square().sum(dim=2).argmin(dim=1)
+        chosen = attention.gather(1, routes[:, None, None].expand(-1, 1, features.shape[1]))
+        return self.classifier.forward(features * chosen.squeeze(1))
+
+
+def gate_discrepancy(attention: Tensor) -> Tensor:
+    """How far the newest gate's pattern is from each older one's. Only the newest is moved by it."""
+    patterns = attention.softmax(dim=2)
+    return (patterns[:, -1:] - patterns[:, :-1].detach()).abs().sum(dim=(1, 2)).mean()
+
+
+class Tamil(AveragingMethod):
+    """TAMiL: task-specific attention gates, chosen for each row without the task's identity."""
+
+    class Settings(AveragingMethod.Settings):
+        ema_update_rate: UpdateRate = 0.05
+        consistency_weight: Weight = Field(0.1, description="pulls replay logits towards the averaged network's")
+        label_weight: Weight = Field(0.5, description="of the cross-entropy on a draw")
+        discrepancy_weight: Weight = Field(0.1, description="pushes the new gate away from the old ones")
+
+    settings: Settings
+    task_of_class: Tensor
+    search_space = {
+        "method.label_weight": {"low": 0.5, "high": 1.0},
+        "method.consistency_weight": {"low": 0.1, "high": 0.3},
+        "method.ema_update_rate": {"low": 0.05, "high": 1.0, "log": True},
+    }
+    static_step = True
+
+    def make_head(self, width: int) -> nn.Module:
+        return GatedHead(width, self.class_count, len(self.tasks))
+
+    def setup(self) -> None:
+        super().setup()
+        owners = torch.zeros(self.class_count, dtype=torch.int64)
+        for index, classes in enumerate(self.tasks):
+            owners[classes.start : classes.stop] = index
+        self.register_buffer("task_of_class", owners)
+
+    def loss(self, batch: Batch) -> Tensor:
+        head, tasks = cast(GatedHead, self.network.head), self.task.index + 1
+        draws = [draw for draw in (self.draw(), self.draw()) if draw is not None]
+        new, *replayed = self.network.features_apart(batch.images, *(draw.images for draw in draws))
+        attention = head.attention(new, tasks)
+        loss = self.new_task_loss.forward(head.classifier(new * attention[:, -1]), batch.labels).mean()
+        loss = loss - self.settings.discrepancy_weight * gate_discrepancy(attention)
+        if not draws:
+            return loss
+        with torch.no_grad():
+            stable = self.average.network
+            stored_tasks = self.task_of_class.index_select(0, draws[0].labels)
+            targets = stable.head(stable.features(draws[0].images), tasks, stored_tasks)
+        return (
+            loss
+            + self.settings.consistency_weight * F.mse_loss(head(replayed[0], tasks), targets)
+            + self.settings.label_weight * F.cross_entropy(head(replayed[1], tasks), draws[1].labels)
+        )
+
+    def predict(self, images: Tensor) -> Tensor:
+        stable, tasks = self.average.network, int(self.task_of_class[self.seen].max()) + 1
+        return cast(GatedHead, stable.head).forward(stable.features(images), tasks)

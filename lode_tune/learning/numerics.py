@@ -1,0 +1,70 @@
+"""The process-wide settings that decide a run's last bits, held only while it trains."""
+
+import hashlib
+import os
+import shutil
+import sysconfig
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from lode_tune.config.run import TrainConfig
+from lode_tune.errors import InputError
+
+
+def derived_seed(seed: int, purpose: str) -> int:
+    """Independent streams from one seed, so that no task depends on how much an earlier one drew."""
+    return int.from_bytes(hashlib.sha256(f"{seed}/{purpose}".encode()).digest()[:7])
+
+
+@contextmanager
+def numerics(train: TrainConfig, device: torch.device, seed: int) -> Iterator[None]:
+    """Threads, precision, and a seeded global generator, which initialisation and dropout draw from."""
+    on_gpu = device.type == "cuda"
+    with ExitStack() as stack:
+        stack.enter_context(torch.random.fork_rng([device] if on_gpu else []))
+        torch.default_generator.manual_seed(seed)
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1 if train.threads == "auto" else train.threads)
+        if on_gpu:
+            torch.cuda.manual_seed(seed)
+            cudnn: Any = torch.backends.cudnn
+            precision = "ieee" if train.precision == "fp32" else "tf32"
+            _hold(stack, torch.backends.cuda.matmul, "fp32_precision", precision)
+            _hold(stack, cudnn.conv, "fp32_precision", precision)
+            _hold(stack, cudnn, "benchmark", True)
+        yield
+
+
+def _hold(stack: ExitStack, owner: object, name: str, value: object) -> None:
+    stack.callback(setattr, owner, name, getattr(owner, name))
+    setattr(owner, name, value)
+
+
+def has_compiler() -> bool:
+    """torch.compile builds an extension module, so it needs C++ and Python's headers."""
+    compiler = os.environ.get("CXX") or ("clang++" if os.uname().sysname == "Darwin" else "g++")
+    return shutil.which(compiler) is not None and Path(sysconfig.get_path("include"), "Python.h").exists()
+
+
+def usable_gpu() -> torch.device:
+    """The first visible GPU, once it has run a kernel. There is no falling back to the CPU."""
+    try:
+        device = torch.device("cuda", 0)
+        torch.ones(1, device=device).add(1).item()
+    except (RuntimeError, AssertionError) as error:
+        reason = str(error).strip().splitlines()[0]
+        raise InputError(
+            f"resources.gpu asks for a GPU, but torch {torch.__version__} can't use one here: {reason} "
+            "Install a CUDA build of torch and its driver, or set resources.gpu to 0."
+        ) from None
+    return device
+
+
+def describe(device: torch.device) -> str:
+    if device.type == "cuda":
+        return f"cuda ({torch.cuda.get_device_name(device)})"
+    return f"cpu ({torch.backends.cpu.get_cpu_capability()})"

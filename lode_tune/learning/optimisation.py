@@ -1,0 +1,57 @@
+"""The optimiser and its schedule."""
+
+import math
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+from lode_tune.config.run import TrainConfig
+
+
+class Optimiser:
+    """One task's optimiser. It is made afresh for each task, so none of it needs a checkpoint."""
+
+    def __init__(self, parameters: Iterable[nn.Parameter], config: TrainConfig) -> None:
+        self.config = config
+        self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        self.has_stepped = False
+        device = self.parameters[0].device
+        on_gpu = device.type == "cuda"
+        # On a GPU the rate is a tensor, so that a captured step follows the schedule.
+        rate = torch.tensor(config.lr, device=device) if on_gpu else config.lr
+        decay = config.weight_decay
+        self._inner: torch.optim.Optimizer = (
+            torch.optim.Adam(self.parameters, rate, weight_decay=decay, fused=True, capturable=on_gpu)
+            if config.optimizer == "adam"
+            else torch.optim.SGD(self.parameters, rate, config.momentum, weight_decay=decay, fused=True)
+        )
+
+    def start_epoch(self, epoch: int) -> None:
+        group, rate = self._inner.param_groups[0], self.config.lr * rate_factor(self.config, epoch)
+        if isinstance(group["lr"], Tensor):
+            group["lr"].fill_(rate)
+        else:
+            group["lr"] = rate
+
+    def descend(self, loss: Tensor, clip: float | None = None) -> None:
+        for parameter in self.parameters:
+            parameter.grad = None
+        loss.backward()
+        if clip is not None:
+            nn.utils.clip_grad_value_(self.parameters, clip)
+        self._inner.step()
+        self.has_stepped = True
+
+    def state(self) -> list[Tensor]:
+        values = (value for slots in self._inner.state.values() for value in slots.values())
+        return [value for value in values if isinstance(value, Tensor)]
+
+
+def rate_factor(config: TrainConfig, epoch: int) -> float:
+    progress = epoch / config.epochs
+    if config.schedule == "cosine":
+        return (1 + math.cos(math.pi * progress)) / 2
+    if config.schedule == "step":
+        return 0.1 ** sum(progress >= milestone for milestone in config.milestones)
+    return 1.0

@@ -1,0 +1,111 @@
+"""Turns a config's `auto` values into definite ones, and warns of fields that can't do their job."""
+
+import logging
+import math
+from collections.abc import Sequence
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from lode_tune.config.run import RunConfig
+from lode_tune.config.space import Dimension
+from lode_tune.data.stream import Stream
+from lode_tune.errors import InputError
+from lode_tune.learning.backbones import build_backbone
+from lode_tune.learning.loss import unused_fields
+from lode_tune.learning.method import steps_by_task
+from lode_tune.learning.methods import find_method
+from lode_tune.learning.numerics import has_compiler
+from lode_tune.plugins import Sources, is_reference
+
+log = logging.getLogger(__name__)
+
+SMALL_IMAGE = 16
+# Where compiling pays, from docs/performance.md. Counted, not timed, so that a rerun decides alike.
+CPU_FLOPS_A_THREAD = 60e9
+COMPILED_SAVING = 0.15
+COMPILE_SECONDS = 60
+SHAPE_FIELDS = ("train.batch_size", "method.replay_batch", "method.joint_forward")
+
+
+def settle_for_data(config: RunConfig, image_shape: tuple[int, int, int]) -> RunConfig:
+    small = min(image_shape[1:]) < SMALL_IMAGE
+    choices = {
+        "data.augment": "none" if small else "crop_flip",
+        "model.name": "mlp" if small else "resnet18",
+        "train.threads": max(1, math.floor(config.resources.cpu)),
+    }
+    return config.with_values({path: value for path, value in choices.items() if config.value_at(path) == "auto"})
+
+
+def should_compile(
+    config: RunConfig,
+    stream: Stream,
+    on_gpu: bool,
+    sources: Sources,
+    sequences_a_worker: float = 1,
+    dimensions: Sequence[Dimension] = (),
+) -> bool:
+    """Whether to compile, given how many sequences each worker will spread the cost over."""
+    wish = config.train.compile
+    if wish is False:
+        return False
+    if not find_method(config.method.name, sources)[1].static_step:
+        obstacle = f"{config.method.name} has no static step"
+    elif not on_gpu and not has_compiler():
+        obstacle = "there is no C++ compiler with Python's headers"
+    elif wish is True:
+        return True
+    elif on_gpu:
+        return not is_reference(config.model.name)
+    else:
+        shapes = math.prod(dimension.size for dimension in dimensions if dimension.path in SHAPE_FIELDS)
+        saved = COMPILED_SAVING * _eager_seconds(config, stream) * sequences_a_worker
+        return saved > COMPILE_SECONDS * shapes
+    if wish is True:
+        log.warning("train.compile: %s, so this runs eagerly. A compiled run's result may differ.", obstacle)
+    return False
+
+
+def _eager_seconds(config: RunConfig, stream: Stream) -> float:
+    if "resnet" not in config.model.name or is_reference(config.model.name):
+        return 0.0
+    with torch.device("meta"), FlopCounterMode(display=False) as counter:
+        build_backbone(config.model.name, stream.image_shape, {}).eval()(torch.empty(1, *stream.image_shape), (1,))
+    rows = config.train.batch_size + (config.value_at("method.replay_batch") or 0)
+    threads = 1 if config.train.threads == "auto" else config.train.threads
+    flops = 3 * counter.get_total_flops() * rows * sum(steps_by_task(config, stream))
+    return flops / (CPU_FLOPS_A_THREAD * threads)
+
+
+def review(config: RunConfig, stream: Stream, sources: Sources, dimensions: Sequence[Dimension] = ()) -> None:
+    """Refuse what can't run on this data, and warn of what can't act, also at each end of the space."""
+    _, method = find_method(config.method.name, sources)
+    if is_reference(config.model.name):
+        with torch.random.fork_rng([]):
+            build_backbone(config.model.name, stream.image_shape, sources)
+    try:
+        searched = {dimension.path for dimension in dimensions}
+        cautions = {path: text for path, text in method.cautions(config, stream).items() if path not in searched}
+        for dimension in dimensions:
+            for end in dimension.ends:
+                found = method.cautions(config.with_values({dimension.path: end}), stream)
+                cautions |= {path: text for path, text in found.items() if path == dimension.path}
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    for path in searched:
+        if reason := _why_inert(path, config, stream, searched):
+            cautions[path] = f"it is searched but can't act: {reason}."
+    for path, text in sorted(cautions.items()):
+        log.warning("%s: %s", path, text)
+
+
+def _why_inert(path: str, config: RunConfig, stream: Stream, searched: set[str]) -> str | None:
+    section, field = path.split(".")
+    if section == "lode" and len(stream.tasks) == 1:
+        return "LODE starts with the second task"
+    if section == "lode" and config.lode and "lode.weights" not in searched and field in unused_fields(config.lode):
+        return f"lode.weights is {config.lode.weights}"
+    if path == "train.schedule" and config.train.epochs == 1 and "train.epochs" not in searched:
+        return "the rate changes only between epochs"
+    return None

@@ -1,0 +1,59 @@
+"""The strong augmentation of the contrastive methods, for a whole batch at once."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from lode_tune.data.batches import TrainingRows
+
+
+def two_views(data: TrainingRows, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The plain images, and a resized crop of each with a flip, colour jitter and greyscale."""
+    pixels = data.pixels.index_select(0, rows)
+    chances = torch.rand(11, len(rows), generator=data.generator, device=rows.device)
+    images = _resized_crop(pixels.permute(0, 3, 1, 2).float() / 255, *chances[:5])
+    jitter, grey, *amounts = chances[5:, :, None, None, None]
+    images = torch.where(jitter < 0.8, _jittered(images, *amounts), images)
+    images = torch.where(grey < 0.2, _luminance(images), images)
+    return data.normalise(pixels), data.normalise((images * 255).permute(0, 2, 3, 1).contiguous())
+
+
+def _resized_crop(images: Tensor, area: Tensor, aspect: Tensor, x: Tensor, y: Tensor, flip: Tensor) -> Tensor:
+    area, aspect = 0.2 + 0.8 * area, torch.exp((2 * aspect - 1) * math.log(4 / 3))
+    width, height = (area * aspect).sqrt().clamp(max=1), (area / aspect).sqrt().clamp(max=1)
+    zero = torch.zeros_like(width)
+    across = [torch.where(flip < 0.5, -width, width), zero, (2 * x - 1) * (1 - width)]
+    down = [zero, height, (2 * y - 1) * (1 - height)]
+    transform = torch.stack([*across, *down], dim=1).view(-1, 2, 3)
+    grid = F.affine_grid(transform, list(images.shape), align_corners=False)
+    return F.grid_sample(images, grid, padding_mode="border", align_corners=False)
+
+
+def _jittered(images: Tensor, brightness: Tensor, contrast: Tensor, saturation: Tensor, hue: Tensor) -> Tensor:
+    images = (images * (0.6 + 0.8 * brightness)).clamp(0, 1)
+    mean = _luminance(images).mean(dim=(1, 2, 3), keepdim=True)
+    images = (mean + (images - mean) * (0.6 + 0.8 * contrast)).clamp(0, 1)
+    grey = _luminance(images)
+    images = (grey + (images - grey) * (0.6 + 0.8 * saturation)).clamp(0, 1)
+    return images if images.shape[1] == 1 else turn_hue(images, 0.2 * hue - 0.1)
+
+
+def _luminance(images: Tensor) -> Tensor:
+    if images.shape[1] == 1:
+        return images
+    red, green, blue = images.chunk(3, dim=1)
+    return 0.299 * red + 0.587 * green + 0.114 * blue
+
+
+def turn_hue(images: Tensor, turn: Tensor) -> Tensor:
+    """Add `turn`, a share of the colour circle, to the hue of HSV."""
+    red, green, blue = images.chunk(3, dim=1)
+    value = images.amax(dim=1, keepdim=True)
+    chroma = value - images.amin(dim=1, keepdim=True)
+    divisor = chroma.clamp(min=1e-8)
+    not_red = torch.where(value == green, (blue - red) / divisor + 2, (red - green) / divisor + 4)
+    sector = torch.where(value == red, (green - blue) / divisor, not_red) + 6 * turn
+    positions = torch.cat([(sector + offset) % 6 for offset in (5, 3, 1)], dim=1)
+    return value - chroma * torch.minimum(positions, 4 - positions).clamp(0, 1)
