@@ -1,1 +1,50 @@
+"""Tune continual learners. What `__all__` lists is the whole public Python interface."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from lode_tune._version import __version__
+from lode_tune.errors import InputError, StudyError
+
+if TYPE_CHECKING:
+    from lode_tune.api import load_study, run_study
+    from lode_tune.data.batches import Batch
+    from lode_tune.learning.loss import decoupled_loss
+    from lode_tune.learning.method import Method, ReplayMethod
+    from lode_tune.training import load_config, train
+
+__all__ = [
+    "Batch",
+    "InputError",
+    "Method",
+    "ReplayMethod",
+    "StudyError",
+    "__version__",
+    "decoupled_loss",
+    "load_config",
+    "load_study",
+    "run_study",
+    "train",
+]
+
+# Imported on first use, so that `--help` loads no torch and `train` needs no Ray.
+_HOMES = {
+    "Batch": "data.batches",
+    "Method": "learning.method",
+    "ReplayMethod": "learning.method",
+    "decoupled_loss": "learning.loss",
+    "load_config": "training",
+    "load_study": "api",
+    "run_study": "api",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

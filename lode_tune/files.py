@@ -1,10 +1,11 @@
-"""Where the bundled files are, and how a file is replaced without ever being half written."""
+"""Finding, naming and safely replacing files."""
 
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 PARTIAL = ".partial"
 
@@ -14,6 +15,11 @@ def bundled(folder: str) -> Path:
     package = Path(__file__).resolve().parent
     installed = package / "_bundled"
     return (installed if installed.is_dir() else package.parent) / folder
+
+
+def sqlite_url(path: Path) -> str:
+    """Unescaped, a `?` or `%41` in the path would silently name another file."""
+    return f"sqlite:///{quote(str(path))}"
 
 
 @contextmanager

@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from lode_tune.config.parsing import Document, FieldPath, parse_assignment, parse_file
 from lode_tune.config.run import DATA_SETS, FORMAT, known_name
 from lode_tune.config.section import fold_key, fold_name
 from lode_tune.errors import InputError, did_you_mean
-from lode_tune.files import bundled
+from lode_tune.files import bundled, sqlite_url
 from lode_tune.plugins import is_reference, split_reference
 
 MAX_EXTENDS = 16
@@ -64,6 +65,13 @@ def read_documents(study: str | os.PathLike[str], overrides: Overrides = ()) -> 
         one.values["name"] = f"{document.values['name']}-{label}"
         expanded[label] = one
     return expanded
+
+
+def read_document(study: str | os.PathLike[str], overrides: Overrides = ()) -> Document:
+    documents = read_documents(study, overrides)
+    if None not in documents:
+        raise InputError(f"{study} compares several studies. Give one study's best.yaml, or --set compare=null.")
+    return documents[None]
 
 
 def _assignments(overrides: Overrides) -> list[str]:
@@ -152,6 +160,8 @@ def _anchored(value: Any, path: FieldPath, start: Path) -> Any:
         return known_name(value, DATA_SETS) or named or str(_absolute(value, start))
     if path[-1] == "root" and path[-2:-1] in (("data",), ("transfer",)):
         return str(_absolute(value, start))
+    if path[-2:-1] == ("tracking",) and value.startswith("sqlite:///") and not value.startswith("sqlite:////"):
+        return sqlite_url(_absolute(unquote(value.removeprefix("sqlite:///")), start))
     if path[-2:] in (("method", "name"), ("model", "name")) and is_reference(value):
         file, name = split_reference(value)
         return f"{_absolute(file, start)}:{name}"

@@ -25,6 +25,14 @@ def known_name(name: str, options: tuple[str, ...]) -> str | None:
     return next((option for option in options if fold_name(option) == fold_name(name)), None)
 
 
+def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested values by their dotted paths."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
 class DataConfig(Section):
     source: str = Field(
         min_length=1, description="digits, cifar10, cifar100, tiny-imagenet, an image folder or a .npz"
@@ -74,7 +82,7 @@ class TrainConfig(Section):
     future_classes: Literal["new", "ignore"] = Field(
         "new", description="whether later tasks' outputs count as new in the new-task loss"
     )
-    compile: bool | Auto = Field("auto", description="torch.compile on a CPU, a CUDA graph on a GPU")
+    compile: bool | Auto = Field("auto", description="compiled kernels on a CPU, a CUDA graph on a GPU")
     precision: Literal["fp32", "tf32", "bf16"] = Field("fp32", description="of the network's arithmetic")
     threads: Annotated[int, Field(ge=1, le=1024)] | Auto = Field(
         "auto", description="torch's CPU threads; auto is resources.cpu"

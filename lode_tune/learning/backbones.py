@@ -1,20 +1,22 @@
 """The feature extractors."""
 
 import math
-from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lode_tune.errors import InputError
+from lode_tune.learning import kernels
 from lode_tune.plugins import Sources, is_reference, load_class
 
 Sizes = tuple[int, ...]
 
+RESNET_WIDTHS = {"resnet18": 64, "reduced-resnet18": 20}
+
 
 class Backbone(nn.Module):
-    """Maps images to each stage's output, taken before its closing ReLU, and to `width` features.
+    """Maps images to `width` features and, if `staged`, to each stage's output before its closing ReLU.
 
     `images` may be several batches end to end, of `sizes` rows. The result is that of one pass each.
     """
@@ -22,64 +24,73 @@ class Backbone(nn.Module):
     width: int
     closing_relu = True
 
-    def forward(self, images: Tensor, sizes: Sizes) -> tuple[Tensor, list[Tensor]]:
+    def forward(self, images: Tensor, sizes: Sizes, staged: bool = False) -> tuple[Tensor, list[Tensor]]:
         raise NotImplementedError
 
 
-class PartNorm(nn.BatchNorm2d):
-    """Batch norm with statistics for each part, so that the parts can share their convolutions."""
+class ConvNorm(nn.Module):
+    """A convolution that the parts share, then batch norm with statistics for each part."""
 
-    def forward(self, maps: Tensor, sizes: Sizes = ()) -> Tensor:
-        if len(sizes) < 2 or not self.training:
-            return self._normalise(maps)
-        return torch.cat([self._normalise(part) for part in maps.split(list(sizes))])
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int, compiled: bool) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
+        self.conv.weight.data = self.conv.weight.data.contiguous(memory_format=torch.channels_last)
+        self.norm = nn.BatchNorm2d(outputs)
+        self.compiled = compiled
+        self.winograd = compiled and (inputs, kernel, stride) == (outputs, 3, 1)
+
+    def forward(self, maps: Tensor, sizes: Sizes, shortcut: Tensor | None = None, relu: bool = True) -> Tensor:
+        maps = kernels.convolve(maps, self.conv.weight) if self.winograd else self.conv(maps)
+        if self.compiled and self.training and min(sizes) * maps.shape[2] * maps.shape[3] > 1:
+            return kernels.normalise(maps, self.norm, sizes, shortcut, relu)
+        if self.training and len(sizes) > 1:
+            maps = torch.cat([self._normalise(part) for part in maps.split(list(sizes))])
+        else:
+            maps = self._normalise(maps)
+        maps = maps if shortcut is None else maps.add_(shortcut)
+        return maps.relu_() if relu else maps
 
     def _normalise(self, maps: Tensor) -> Tensor:
         # A lone 1 × 1 map has no variance. Torch would raise; the running statistics serve instead.
-        gather = self.training and maps.numel() > maps.shape[1]
-        return F.batch_norm(maps, self.running_mean, self.running_var, self.weight, self.bias, gather, 0.1, self.eps)
-
-
-class ConvNorm(nn.Module):
-    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
-        super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
-        self.norm = PartNorm(outputs)
-
-    def forward(self, maps: Tensor, sizes: Sizes) -> Any:
-        return self.norm(self.conv(maps), sizes)
+        gather, norm = self.training and maps.numel() > maps.shape[1], self.norm
+        return F.batch_norm(maps, norm.running_mean, norm.running_var, norm.weight, norm.bias, gather)
 
 
 class Block(nn.Module):
-    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+    def __init__(self, inputs: int, outputs: int, stride: int, compiled: bool) -> None:
         super().__init__()
-        self.first = ConvNorm(inputs, outputs, 3, stride)
-        self.second = ConvNorm(outputs, outputs, 3, 1)
-        self.shortcut = ConvNorm(inputs, outputs, 1, stride) if stride > 1 else None
+        self.first = ConvNorm(inputs, outputs, 3, stride, compiled)
+        self.second = ConvNorm(outputs, outputs, 3, 1, compiled)
+        self.shortcut = ConvNorm(inputs, outputs, 1, stride, compiled) if stride > 1 else None
 
-    def forward(self, maps: Tensor, sizes: Sizes) -> Any:
-        residual = self.second(self.first(maps, sizes).relu(), sizes)
-        return residual + (maps if self.shortcut is None else self.shortcut(maps, sizes))
+    def forward(self, maps: Tensor, sizes: Sizes, relu: bool) -> Tensor:
+        shortcut = maps if self.shortcut is None else self.shortcut(maps, sizes, relu=False)
+        return self.second.forward(self.first(maps, sizes), sizes, shortcut, relu)
 
 
 class ResNet18(Backbone):
     """The form used on small images: a 3 × 3 stride-1 stem and no max-pool."""
 
-    def __init__(self, channels: int, stem_width: int) -> None:
+    def __init__(self, channels: int, stem_width: int, compiled: bool) -> None:
         super().__init__()
-        self.stem = ConvNorm(channels, stem_width, 3, 1)
+        self.stem = ConvNorm(channels, stem_width, 3, 1, compiled)
         self.blocks = nn.ModuleList()
         self.width = stem_width
         for stride in (1, 2, 2, 2):
             inputs, self.width = self.width, self.width * stride
-            self.blocks.extend([Block(inputs, self.width, stride), Block(self.width, self.width, 1)])
+            self.blocks.append(Block(inputs, self.width, stride, compiled))
+            self.blocks.append(Block(self.width, self.width, 1, compiled))
 
-    def forward(self, images: Tensor, sizes: Sizes) -> tuple[Tensor, list[Tensor]]:
-        outputs = [self.stem(images.contiguous(memory_format=torch.channels_last), sizes)]
-        for block in self.blocks:
-            outputs.append(block(outputs[-1].relu(), sizes))
-        last = outputs[-1].relu() if self.closing_relu else outputs[-1]
-        return last.mean(dim=(2, 3)), outputs[2::2]
+    def forward(self, images: Tensor, sizes: Sizes, staged: bool = False) -> tuple[Tensor, list[Tensor]]:
+        maps, stages = self.stem(images.contiguous(memory_format=torch.channels_last), sizes), []
+        for number, block in enumerate(self.blocks, 1):
+            relu = self.closing_relu or number < len(self.blocks)
+            if staged and number % 2 == 0:
+                stages.append(block(maps, sizes, relu=False))
+                maps = stages[-1].relu() if relu else stages[-1]
+            else:
+                maps = block(maps, sizes, relu)
+        return maps.mean(dim=(2, 3)), stages
 
 
 class Mlp(Backbone):
@@ -90,7 +101,7 @@ class Mlp(Backbone):
         self.first = nn.Linear(inputs, self.width)
         self.second = nn.Linear(self.width, self.width)
 
-    def forward(self, images: Tensor, sizes: Sizes) -> tuple[Tensor, list[Tensor]]:
+    def forward(self, images: Tensor, sizes: Sizes, staged: bool = False) -> tuple[Tensor, list[Tensor]]:
         first = self.first(images.flatten(1))
         second = self.second(first.relu())
         return second.relu() if self.closing_relu else second, [first[..., None, None], second[..., None, None]]
@@ -108,12 +119,12 @@ class UserBackbone(Backbone):
             raise ValueError("it must return a tensor with one row of features for each image")
         self.width = probe.shape[1]
 
-    def forward(self, images: Tensor, sizes: Sizes) -> tuple[Tensor, list[Tensor]]:
+    def forward(self, images: Tensor, sizes: Sizes, staged: bool = False) -> tuple[Tensor, list[Tensor]]:
         features = torch.cat([self.module(part.contiguous()) for part in images.split(list(sizes))])
         return features, [features[..., None, None]]
 
 
-def build_backbone(name: str, image_shape: tuple[int, int, int], sources: Sources) -> Backbone:
+def build_backbone(name: str, image_shape: tuple[int, int, int], sources: Sources, compiled: bool = False) -> Backbone:
     if is_reference(name):
         module = load_class(name, nn.Module, sources)
         try:
@@ -124,8 +135,4 @@ def build_backbone(name: str, image_shape: tuple[int, int, int], sources: Source
             ) from error
     if name == "mlp":
         return Mlp(math.prod(image_shape))
-    resnet = ResNet18(image_shape[0], {"resnet18": 64, "reduced-resnet18": 20}[name])
-    for parameter in resnet.parameters():
-        if parameter.dim() == 4:
-            parameter.data = parameter.data.contiguous(memory_format=torch.channels_last)
-    return resnet
+    return ResNet18(image_shape[0], RESNET_WIDTHS[name], compiled)

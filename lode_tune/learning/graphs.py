@@ -58,7 +58,7 @@ def capture_cuda(step: Step, rows: Tensor, generator: torch.Generator) -> Step:
 
 
 def checked_capture(
-    step: Step, rows: Tensor, state: Sequence[Tensor], generator: torch.Generator, capture: Capture = capture_cuda
+    step: Step, rows: Tensor, state: Sequence[Tensor], generator: torch.Generator, capture: Capture
 ) -> Step:
     """Capture `step` and compare it with itself from a snapshot. The state is left as it was found."""
     generators = [generator]

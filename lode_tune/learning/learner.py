@@ -2,6 +2,7 @@
 
 import io
 import time
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,6 +13,8 @@ from lode_tune.config.run import RunConfig
 from lode_tune.data.batches import to_device
 from lode_tune.data.stream import Stream
 from lode_tune.errors import DivergedError
+from lode_tune.learning import kernels
+from lode_tune.learning.loose_state import loose_state
 from lode_tune.learning.method import INFERENCE_BATCH, Method, Task
 from lode_tune.learning.methods import find_method
 from lode_tune.learning.metrics import TaskResult
@@ -38,6 +41,7 @@ class Learner:
         with numerics(config.train, device, derived_seed(seed, "network")):
             self.method: Method = method(config, stream, torch.Generator(device), sources or {}).to(device)
         self.lessons = method.lessons(stream.tasks)
+        self._loose_state = loose_state(self.method) if config.references() else None
 
     @property
     def finished(self) -> bool:
@@ -71,7 +75,7 @@ class Learner:
                 new_old_loss=new_old,
                 steps=int(stepper.steps) + self.method.boundary_steps,
                 train_seconds=seconds - stepper.warmup_seconds,
-                warmup_seconds=stepper.warmup_seconds,
+                warmup_seconds=stepper.warmup_seconds + kernels.take_build_seconds(),
                 timestamp_ms=int(time.time() * 1000),
             )
         )
@@ -118,6 +122,11 @@ class Learner:
             task_aware.append(100 * int((within_task == labels).sum()) / len(rows))
         return accuracies, task_aware
 
+    @property
+    def restorable(self) -> bool:
+        """False once a user's class keeps something that a checkpoint would lose."""
+        return self._loose_state is None or self._loose_state == loose_state(self.method)
+
     def checkpoint(self) -> bytes:
         history = [result.model_dump() for result in self.history]
         buffer = io.BytesIO()
@@ -125,6 +134,10 @@ class Learner:
         return buffer.getvalue()
 
     def restore(self, checkpoint: bytes) -> None:
+        # torch.load would accept altered bytes.
+        with zipfile.ZipFile(io.BytesIO(checkpoint)) as archive:
+            if archive.testzip() is not None:
+                raise zipfile.BadZipFile("a checksum differs")
         stored = torch.load(io.BytesIO(checkpoint), map_location="cpu", weights_only=True)
         self.method.load_state_dict(stored["state"])
         self.history = [TaskResult.model_validate(result) for result in stored["history"]]

@@ -57,7 +57,7 @@ class NewTaskLoss(nn.Module):
 
     def __init__(self, lode: LodeConfig | None, ignore_future: bool) -> None:
         super().__init__()
-        self.lode = lode
+        self._lode = lode
         self.ignore_future = ignore_future
         self.classes = range(0)
         # The two terms' sums and the row count, kept on the device until the task ends.
@@ -74,7 +74,7 @@ class NewTaskLoss(nn.Module):
         within_new, new_old = decoupled_terms(logits, labels, new)
         with torch.no_grad():
             self.totals += torch.stack([within_new, new_old, torch.ones_like(new_old)]).sum(dim=1)
-        beta1, beta2 = term_weights(self.lode, self.classes)
+        beta1, beta2 = term_weights(self._lode, self.classes)
         return beta1 * within_new + beta2 * new_old
 
     def mean_terms(self) -> tuple[float | None, float | None]:

@@ -45,7 +45,7 @@ class Method(nn.Module):
     no_lode: ClassVar[str | None] = None  # why LODE can't join, if it can't
     gradient_clip: ClassVar[float | None] = None
     # A promise that a step reads nothing back to the host and changes nothing but tensors, in place.
-    # Only such a step is compiled or captured. A subclass must make the promise again.
+    # Only such a step is captured as a CUDA graph. A subclass must make the promise again.
     static_step: ClassVar[bool] = False
 
     settings: Any
@@ -57,7 +57,8 @@ class Method(nn.Module):
 
     def __init__(self, config: RunConfig, stream: Stream, generator: torch.Generator, sources: Sources) -> None:
         super().__init__()
-        self.config = config
+        # Not the whole config: a shared first task is sound only while no method can see rho or C.
+        self.train_config = config.train
         self.settings = self.Settings.model_validate(config.method.settings)
         self.generator = generator
         self.data = TrainingRows(stream, config.data.augment == "crop_flip", generator)
@@ -68,7 +69,8 @@ class Method(nn.Module):
         self.register_buffer("epoch", torch.zeros((), dtype=torch.int64))
         self.register_buffer("seen", torch.zeros(self.class_count, dtype=torch.bool))
         self.new_task_loss = NewTaskLoss(config.lode, config.train.future_classes == "ignore")
-        backbone = build_backbone(config.model.name, stream.image_shape, sources)
+        compiled = config.train.compile is True and generator.device.type == "cpu"
+        backbone = build_backbone(config.model.name, stream.image_shape, sources, compiled)
         self.network = Network(backbone, self.make_head(backbone.width), config.train.precision == "bf16")
         self.setup()
 

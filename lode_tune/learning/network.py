@@ -1,36 +1,12 @@
 """A backbone with a head, and the copies of it that methods keep."""
 
 import copy
-import functools
-from collections.abc import Callable
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 
 from lode_tune.learning.backbones import Backbone, Sizes
-
-Extract = Callable[[Backbone, Tensor, Sizes, bool, bool], tuple[Tensor, list[Tensor]]]
-
-
-def _extract(backbone: Backbone, images: Tensor, sizes: Sizes, bf16: bool, staged: bool) -> tuple[Tensor, list[Tensor]]:
-    if not bf16:
-        features, stages = backbone(images, sizes)
-        return features, stages if staged else []
-    # Cached casts would outlive a CUDA graph's capture.
-    with torch.autocast(images.device.type, torch.bfloat16, cache_enabled=False):
-        features, stages = backbone(images, sizes)
-    return features.float(), [stage.float() for stage in stages] if staged else []
-
-
-@functools.cache
-def _compiled_extract() -> Extract:
-    """One a process. Weights are its inputs and hyperparameters never reach it, so trials share it."""
-    import torch._dynamo.config as dynamo
-
-    # Past its limit dynamo would quietly run eagerly, and results would depend on a worker's history.
-    dynamo.recompile_limit = dynamo.accumulated_recompile_limit = 10_000
-    return torch.compile(_extract, dynamic=False, options={"compile_threads": 1})
 
 
 class Network(nn.Module):
@@ -39,7 +15,6 @@ class Network(nn.Module):
         self.backbone = backbone
         self.head = head
         self.bf16 = bf16
-        self.compiled = False  # set for the length of a steady step
 
     def forward(self, images: Tensor) -> Tensor:
         return self.apart(images)[0]
@@ -54,14 +29,19 @@ class Network(nn.Module):
     def features_apart(self, *batches: Tensor) -> list[Tensor]:
         sizes = tuple(len(batch) for batch in batches)
         images = torch.cat(batches) if len(batches) > 1 else batches[0]
-        features, _ = self._extractor()(self.backbone, images, sizes, self.bf16, False)
+        features, _ = self._extract(images, sizes, staged=False)
         return list(features.split(list(sizes)))
 
     def features_and_stages(self, images: Tensor) -> tuple[Tensor, list[Tensor]]:
-        return self._extractor()(self.backbone, images, (len(images),), self.bf16, True)
+        return self._extract(images, (len(images),), staged=True)
 
-    def _extractor(self) -> Extract:
-        return _compiled_extract() if self.compiled else _extract
+    def _extract(self, images: Tensor, sizes: Sizes, staged: bool) -> tuple[Tensor, list[Tensor]]:
+        if not self.bf16:
+            return self.backbone.forward(images, sizes, staged)
+        # Cached casts would outlive a CUDA graph's capture.
+        with torch.autocast(images.device.type, torch.bfloat16, cache_enabled=False):
+            features, stages = self.backbone.forward(images, sizes, staged)
+        return features.float(), [stage.float() for stage in stages]
 
 
 class Teacher(nn.Module):

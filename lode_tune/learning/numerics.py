@@ -1,12 +1,8 @@
 """The process-wide settings that decide a run's last bits, held only while it trains."""
 
 import hashlib
-import os
-import shutil
-import sysconfig
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -42,12 +38,6 @@ def numerics(train: TrainConfig, device: torch.device, seed: int) -> Iterator[No
 def _hold(stack: ExitStack, owner: object, name: str, value: object) -> None:
     stack.callback(setattr, owner, name, getattr(owner, name))
     setattr(owner, name, value)
-
-
-def has_compiler() -> bool:
-    """torch.compile builds an extension module, so it needs C++ and Python's headers."""
-    compiler = os.environ.get("CXX") or ("clang++" if os.uname().sysname == "Darwin" else "g++")
-    return shutil.which(compiler) is not None and Path(sysconfig.get_path("include"), "Python.h").exists()
 
 
 def usable_gpu() -> torch.device:

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from typing import TypeVar
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
@@ -11,24 +12,25 @@ from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension
 from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
-from lode_tune.learning.backbones import build_backbone
+from lode_tune.learning import kernels
+from lode_tune.learning.backbones import RESNET_WIDTHS, build_backbone
 from lode_tune.learning.loss import unused_fields
 from lode_tune.learning.method import steps_by_task
 from lode_tune.learning.methods import find_method
-from lode_tune.learning.numerics import has_compiler
 from lode_tune.plugins import Sources, is_reference
 
 log = logging.getLogger(__name__)
 
+Config = TypeVar("Config", bound=RunConfig)
+
 SMALL_IMAGE = 16
 # Where compiling pays, from docs/performance.md. Counted, not timed, so that a rerun decides alike.
-CPU_FLOPS_A_THREAD = 60e9
-COMPILED_SAVING = 0.15
-COMPILE_SECONDS = 60
-SHAPE_FIELDS = ("train.batch_size", "method.replay_batch", "method.joint_forward")
+EAGER_FLOPS = 60e9
+COMPILED_SAVING = 0.5
+COMPILE_SECONDS = 4
 
 
-def settle_for_data(config: RunConfig, image_shape: tuple[int, int, int]) -> RunConfig:
+def settle_for_data(config: Config, image_shape: tuple[int, int, int]) -> Config:
     small = min(image_shape[1:]) < SMALL_IMAGE
     choices = {
         "data.augment": "none" if small else "crop_flip",
@@ -38,53 +40,47 @@ def settle_for_data(config: RunConfig, image_shape: tuple[int, int, int]) -> Run
     return config.with_values({path: value for path, value in choices.items() if config.value_at(path) == "auto"})
 
 
-def should_compile(
-    config: RunConfig,
-    stream: Stream,
-    on_gpu: bool,
-    sources: Sources,
-    sequences_a_worker: float = 1,
-    dimensions: Sequence[Dimension] = (),
-) -> bool:
+def should_compile(config: RunConfig, stream: Stream, on_gpu: bool, sources: Sources, sequences_a_worker: float = 1) -> bool:
     """Whether to compile, given how many sequences each worker will spread the cost over."""
-    wish = config.train.compile
-    if wish is False:
+    wish, train = config.train.compile, config.train
+    obstacle: str | None
+    if wish is False or (wish == "auto" and is_reference(config.model.name)):
         return False
-    if not find_method(config.method.name, sources)[1].static_step:
-        obstacle = f"{config.method.name} has no static step"
-    elif not on_gpu and not has_compiler():
-        obstacle = "there is no C++ compiler with Python's headers"
-    elif wish is True:
-        return True
-    elif on_gpu:
-        return not is_reference(config.model.name)
+    if on_gpu:
+        static = find_method(config.method.name, sources)[1].static_step
+        obstacle = None if static else f"{config.method.name} has no static step"
+    elif config.model.name not in RESNET_WIDTHS or train.threads != 1 or train.precision == "bf16":
+        obstacle = "on a CPU only the bundled ResNets compile, on one thread and not in bf16"
+    elif wish == "auto" and COMPILED_SAVING * _eager_seconds(config, stream) * sequences_a_worker < COMPILE_SECONDS:
+        return False
     else:
-        shapes = math.prod(dimension.size for dimension in dimensions if dimension.path in SHAPE_FIELDS)
-        saved = COMPILED_SAVING * _eager_seconds(config, stream) * sequences_a_worker
-        return saved > COMPILE_SECONDS * shapes
-    if wish is True:
+        obstacle = kernels.obstacle()
+    if obstacle is not None and wish is True:
         log.warning("train.compile: %s, so this runs eagerly. A compiled run's result may differ.", obstacle)
-    return False
+    return obstacle is None
 
 
 def _eager_seconds(config: RunConfig, stream: Stream) -> float:
-    if "resnet" not in config.model.name or is_reference(config.model.name):
-        return 0.0
     with torch.device("meta"), FlopCounterMode(display=False) as counter:
         build_backbone(config.model.name, stream.image_shape, {}).eval()(torch.empty(1, *stream.image_shape), (1,))
     rows = config.train.batch_size + (config.value_at("method.replay_batch") or 0)
-    threads = 1 if config.train.threads == "auto" else config.train.threads
-    flops = 3 * counter.get_total_flops() * rows * sum(steps_by_task(config, stream))
-    return flops / (CPU_FLOPS_A_THREAD * threads)
+    forward_and_backward = 3 * counter.get_total_flops()
+    return forward_and_backward * rows * sum(steps_by_task(config, stream)) / EAGER_FLOPS
 
 
-def review(config: RunConfig, stream: Stream, sources: Sources, dimensions: Sequence[Dimension] = ()) -> None:
-    """Refuse what can't run on this data, and warn of what can't act, also at each end of the space."""
+def review(config: RunConfig, streams: Sequence[Stream], sources: Sources, dimensions: Sequence[Dimension] = ()) -> None:
+    """Refuse what can't run on this data, and warn of what can't act, also at each end of the space.
+
+    The warnings are for the first stream.
+    """
+    stream = streams[0]
     _, method = find_method(config.method.name, sources)
     if is_reference(config.model.name):
         with torch.random.fork_rng([]):
             build_backbone(config.model.name, stream.image_shape, sources)
     try:
+        for other in streams[1:]:
+            method.cautions(config, other)
         searched = {dimension.path for dimension in dimensions}
         cautions = {path: text for path, text in method.cautions(config, stream).items() if path not in searched}
         for dimension in dimensions:

@@ -48,7 +48,7 @@ class Mir(ReplayMethod):
         incoming = self.new_task_loss(self.lookahead(batch.images), batch.labels).mean()
         gradients = torch.autograd.grad(incoming, parameters, materialize_grads=True)
         self.lookahead.requires_grad_(False)
-        rate = self.config.train.lr * rate_factor(self.config.train, int(self.epoch))
+        rate = self.train_config.lr * rate_factor(self.train_config, int(self.epoch))
         for parameter, gradient in zip(parameters, gradients, strict=True):
             parameter.sub_(gradient, alpha=rate)
         after = F.cross_entropy(self.lookahead(candidates.images), candidates.labels, reduction="none")

@@ -95,4 +95,4 @@ class PodNet(CosineMethod):
 
         if self.task.index:
             balancing = {"epochs": self.settings.balance_epochs, "lr": 0.05, "schedule": "constant"}
-            self.fit(self.network.head.parameters(), self.memory.rows, loss, self.config.train.model_copy(update=balancing))
+            self.fit(self.network.head.parameters(), self.memory.rows, loss, self.train_config.model_copy(update=balancing))

@@ -52,7 +52,7 @@ class Scr(ReplayMethod):
     def end_task(self) -> None:
         rows = self.memory.rows
         if self.settings.review:
-            once = self.config.train.model_copy(update={"epochs": 1, "batch_size": self.settings.replay_batch})
+            once = self.train_config.model_copy(update={"epochs": 1, "batch_size": self.settings.replay_batch})
             self.fit(self.network.train().parameters(), rows, lambda part: self.contrast(part) / 10, once)
             self.network.eval()
         self.nearest_mean.fit(self.embed(rows), self.data.labels[rows])

@@ -1,0 +1,110 @@
+"""The yardstick: a plain PyTorch loop in the manner of the LODE authors' code.
+
+Images go one by one through PIL, the reservoir is a Python list, every pass is eager and apart, and the
+loss is read back each step. As in their ESMER, the second network's errors stay in the autograd graph.
+"""
+
+import copy
+import itertools
+import random
+
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import nn
+from torchvision import transforms
+
+from lode_tune import decoupled_loss
+from lode_tune.data.cifar import NORMALISATION
+from lode_tune.data.stream import Stream
+
+AUGMENT = transforms.Compose(
+    [
+        transforms.RandomCrop(32, padding=4),
+        transforms.RandomHorizontalFlip(),
+        transforms.ToTensor(),
+        transforms.Normalize(*NORMALISATION),
+    ]
+)
+
+
+class PlainBlock(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(*conv_norm(inputs, outputs, 3, stride), nn.ReLU(), *conv_norm(outputs, outputs, 3, 1))
+        self.shortcut = nn.Sequential(*(conv_norm(inputs, outputs, 1, stride) if stride > 1 else ()))
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        return F.relu(self.body(maps) + self.shortcut(maps))
+
+
+def conv_norm(inputs: int, outputs: int, kernel: int, stride: int) -> tuple[nn.Module, nn.Module]:
+    return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(outputs)
+
+
+def plain_resnet(width: int, classes: int) -> nn.Module:
+    layers = [*conv_norm(3, width, 3, 1), nn.ReLU()]
+    for stride in (1, 2, 2, 2):
+        layers += [PlainBlock(width, width * stride, stride), PlainBlock(width * stride, width * stride, 1)]
+        width *= stride
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(width, classes))
+
+
+class PlainLoop:
+    """Steps of the second task, with a full memory."""
+
+    def __init__(self, method: str, stream: Stream, width: int, batch: int, memory: int, device: torch.device) -> None:
+        self.method, self.batch, self.device = method, batch, device
+        self.network = plain_resnet(width, len(stream.classes)).to(device)
+        self.second = copy.deepcopy(self.network)
+        self.optimiser = torch.optim.SGD(self.network.parameters(), lr=0.01)
+        self.new_classes = torch.arange(len(stream.classes), device=device) >= stream.tasks[1].start
+        rows = list(zip(stream.train.images, stream.train.labels.tolist(), strict=True))
+        self.incoming = itertools.cycle([row for row in rows if row[1] in stream.tasks[1]])
+        logits = torch.zeros(len(stream.classes), device=device)
+        self.memory = [(transforms.ToTensor()(image).to(device), label, logits) for image, label in rows[:memory]]
+        self.offered = len(self.memory)
+        self.usual_error = 1.0
+
+    def run(self, steps: int) -> None:
+        for _ in range(steps):
+            rows = [(Image.fromarray(image), label) for image, label in itertools.islice(self.incoming, self.batch)]
+            images = torch.stack([AUGMENT(image) for image, _ in rows]).to(self.device)
+            originals = torch.stack([transforms.ToTensor()(image) for image, _ in rows]).to(self.device)
+            labels = torch.tensor([label for _, label in rows]).to(self.device)
+            self.optimiser.zero_grad()
+            logits = self.network(images)
+            losses = decoupled_loss(logits, labels, self.new_classes, 1.0, 0.1)
+            loss = getattr(self, self.method)(images, labels, losses)
+            loss.backward()
+            self.optimiser.step()
+            if self.method == "esmer" and random.random() < 0.1:
+                for average, parameter in zip(self.second.parameters(), self.network.parameters(), strict=True):
+                    average.data.lerp_(parameter.data, 0.002)
+            for original, (_, label), row_logits in zip(originals, rows, logits.detach(), strict=True):
+                self.offered += 1
+                if (slot := random.randrange(self.offered)) < len(self.memory):
+                    self.memory[slot] = (original, label, row_logits)
+            loss.item()
+
+    def draw(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        images, labels, logits = zip(*random.sample(self.memory, self.batch), strict=True)
+        augmented = torch.stack([AUGMENT(transforms.ToPILImage()(image.cpu())) for image in images])
+        return augmented.to(self.device), torch.tensor(labels).to(self.device), torch.stack(logits)
+
+    def er(self, images: torch.Tensor, labels: torch.Tensor, losses: torch.Tensor) -> torch.Tensor:
+        old_images, old_labels, _ = self.draw()
+        return (losses.mean() + F.cross_entropy(self.network(old_images), old_labels)) / 2
+
+    def derpp(self, images: torch.Tensor, labels: torch.Tensor, losses: torch.Tensor) -> torch.Tensor:
+        (first, first_labels, _), (second, _, stored) = self.draw(), self.draw()
+        replay = 0.5 * F.cross_entropy(self.network(first), first_labels)
+        return losses.mean() + replay + 0.2 * F.mse_loss(self.network(second), stored)
+
+    def esmer(self, images: torch.Tensor, labels: torch.Tensor, losses: torch.Tensor) -> torch.Tensor:
+        errors = F.cross_entropy(self.second(images), labels, reduction="none")
+        weights = torch.where(errors >= 1.2 * self.usual_error, self.usual_error / errors, 1.0)
+        self.usual_error += 0.01 * (errors[errors <= errors.mean() + errors.std()].mean().item() - self.usual_error)
+        old_images, old_labels, _ = self.draw()
+        stable, replayed = self.second(old_images).detach(), self.network(old_images)
+        return (weights * losses).mean() + F.cross_entropy(replayed, old_labels) + 0.15 * F.mse_loss(replayed, stable)

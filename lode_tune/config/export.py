@@ -1,0 +1,133 @@
+"""The format of `best.yaml`: a run config, its evidence, and the digest over both."""
+
+import hashlib
+import json
+import re
+from typing import Any, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict
+
+from lode_tune.config.run import DATA_SETS, RunConfig
+from lode_tune.config.section import fold_key
+from lode_tune.plugins import is_reference, split_reference
+
+Verdict = Literal["better", "worse", "within noise", "identical"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Winner(Record):
+    trial: int
+    params: dict[str, Any]
+    validation_accuracy: list[float]  # on the search's seed, then on the confirmation's
+
+
+class ArmScores(Record):
+    changes: dict[str, Any]  # from the exported config
+    seeds: list[int]
+    accuracy: list[float | None]  # None where that seed failed
+    mean: float | None
+    std: float | None
+    failure: str | None = None
+    mlflow_runs: list[str | None] = []
+
+
+class Comparison(Record):
+    """`tuned` less another arm, seed by seed, with a paired t interval at 95%."""
+
+    against: str
+    kind: str
+    difference: float
+    interval: tuple[float, float] | None
+    verdict: Verdict
+
+
+class ProtocolRecord(Record):
+    tuning: str
+    tuning_data: dict[str, Any] | None
+    trials: dict[str, int]
+    sampler: str
+    sampler_seed: int
+    prune: bool
+    space: dict[str, Any]
+    training_seed: int
+    confirmation_seeds: list[int]
+    finalists: list[int]
+    test_consultations: int
+
+
+class DataRecord(Record):
+    fingerprint: str
+    classes: int
+    training_rows: int
+    validation_rows: int
+    test_rows: int
+
+
+class Evidence(Record):
+    winner: Winner
+    replay: dict[str, ArmScores]
+    comparisons: list[Comparison]
+    protocol: ProtocolRecord
+    data: DataRecord
+    code: dict[str, str]  # the digest of each file.py, by field
+    versions: dict[str, str]
+    device: str
+    mlflow_parent_run: str | None
+    digest: str
+
+
+class Export(RunConfig):
+    evidence: Evidence
+
+
+def digest_of(values: dict[str, Any]) -> str:
+    """Over the values as written, so that a later release's new defaults don't disturb it."""
+    content = {key: value if key == "evidence" else _folded(value) for key, value in values.items()}
+    content["evidence"] = {key: value for key, value in content["evidence"].items() if key != "digest"}
+    content["data"] = {key: value for key, value in content["data"].items() if key != "root"}
+    if content["data"].get("source") not in DATA_SETS:
+        content["data"]["source"] = "<path>"
+    for section in (content.get("method"), content.get("model")):
+        if section and is_reference(str(section.get("name"))):
+            section["name"] = "<path>:" + split_reference(section["name"])[1]
+    return "sha256:" + hashlib.sha256(json.dumps(_numbers_alike(content), sort_keys=True).encode()).hexdigest()
+
+
+def _folded(value: Any) -> Any:
+    return {fold_key(key): _folded(item) for key, item in value.items()} if isinstance(value, dict) else value
+
+
+def _numbers_alike(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _numbers_alike(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_numbers_alike(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _text(dumper: _Dumper, text: str) -> yaml.Node:
+    # A run id such as 123e45 must not come back as a number.
+    plain = re.match(r"[^\W\d]|/", text) and text.lower() not in ("true", "false", "null")
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, None if plain else '"')
+
+
+def _items(dumper: _Dumper, items: list[Any]) -> yaml.Node:
+    short = not any(isinstance(item, dict) for item in items)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=short)
+
+
+_Dumper.add_representer(str, _text)
+_Dumper.add_representer(list, _items)
+
+
+def to_yaml(values: Any) -> str:
+    return yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
