@@ -63,12 +63,17 @@ def main() -> None:
         raise SystemExit(obstacle)
     print(f"compiling took {kernels.take_build_seconds():.1f} s")
     for method in arguments.methods:
-        loops = contenders(method, not arguments.no_peer and importlib.util.find_spec("avalanche") is not None)
+        loops = contenders(
+            method, not arguments.no_peer and importlib.util.find_spec("avalanche") is not None
+        )
         with FlopCounterMode(display=False) as counter:
             loops["eager"].run(1)
         for loop in loops.values():
             loop.run(3)
-        rounds = [{name: seconds(loop, arguments.steps) for name, loop in loops.items()} for _ in range(arguments.rounds)]
+        rounds = [
+            {name: seconds(loop, arguments.steps) for name, loop in loops.items()}
+            for _ in range(arguments.rounds)
+        ]
         print(f"{method}: floor {counter.get_total_flops() / rate * 1e3:.0f} ms")
         for name in loops:
             step = median(times[name] for times in rounds) / arguments.steps

@@ -27,7 +27,9 @@ def cifar_like(rows_a_class: int = 320) -> Stream:
 class OurLoop:
     """Steps of the second task, with a full memory."""
 
-    def __init__(self, method: str, stream: Stream, network: str, batch: int, device: torch.device, **train: object) -> None:
+    def __init__(
+        self, method: str, stream: Stream, network: str, batch: int, device: torch.device, **train: object
+    ) -> None:
         config = RunConfig.model_validate(
             {
                 "data": {"source": "noise", "augment": "crop_flip"},

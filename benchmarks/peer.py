@@ -45,7 +45,9 @@ class Stopwatch(SupervisedPlugin):
 class AvalancheLoop:
     """`replayed` rows join each step. Avalanche puts them through one pass with the new rows."""
 
-    def __init__(self, method: str, stream: Stream, width: int, batch: int, replayed: int, memory: int) -> None:
+    def __init__(
+        self, method: str, stream: Stream, width: int, batch: int, replayed: int, memory: int
+    ) -> None:
         warnings.simplefilter("ignore", DeprecationWarning)
         images, network = Images(stream), plain_resnet(width, len(stream.classes))
         self.tasks = nc_benchmark(

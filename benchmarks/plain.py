@@ -31,7 +31,9 @@ AUGMENT = transforms.Compose(
 class PlainBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        self.body = nn.Sequential(*conv_norm(inputs, outputs, 3, stride), nn.ReLU(), *conv_norm(outputs, outputs, 3, 1))
+        self.body = nn.Sequential(
+            *conv_norm(inputs, outputs, 3, stride), nn.ReLU(), *conv_norm(outputs, outputs, 3, 1)
+        )
         self.shortcut = nn.Sequential(*(conv_norm(inputs, outputs, 1, stride) if stride > 1 else ()))
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
@@ -53,7 +55,9 @@ def plain_resnet(width: int, classes: int) -> nn.Module:
 class PlainLoop:
     """Steps of the second task, with a full memory."""
 
-    def __init__(self, method: str, stream: Stream, width: int, batch: int, memory: int, device: torch.device) -> None:
+    def __init__(
+        self, method: str, stream: Stream, width: int, batch: int, memory: int, device: torch.device
+    ) -> None:
         self.method, self.batch, self.device = method, batch, device
         self.network = plain_resnet(width, len(stream.classes)).to(device)
         self.second = copy.deepcopy(self.network)
@@ -62,13 +66,18 @@ class PlainLoop:
         rows = list(zip(stream.train.images, stream.train.labels.tolist(), strict=True))
         self.incoming = itertools.cycle([row for row in rows if row[1] in stream.tasks[1]])
         logits = torch.zeros(len(stream.classes), device=device)
-        self.memory = [(transforms.ToTensor()(image).to(device), label, logits) for image, label in rows[:memory]]
+        self.memory = [
+            (transforms.ToTensor()(image).to(device), label, logits) for image, label in rows[:memory]
+        ]
         self.offered = len(self.memory)
         self.usual_error = 1.0
 
     def run(self, steps: int) -> None:
         for _ in range(steps):
-            rows = [(Image.fromarray(image), label) for image, label in itertools.islice(self.incoming, self.batch)]
+            rows = [
+                (Image.fromarray(image), label)
+                for image, label in itertools.islice(self.incoming, self.batch)
+            ]
             images = torch.stack([AUGMENT(image) for image, _ in rows]).to(self.device)
             originals = torch.stack([transforms.ToTensor()(image) for image, _ in rows]).to(self.device)
             labels = torch.tensor([label for _, label in rows]).to(self.device)
@@ -79,7 +88,9 @@ class PlainLoop:
             loss.backward()
             self.optimiser.step()
             if self.method == "esmer" and random.random() < 0.1:
-                for average, parameter in zip(self.second.parameters(), self.network.parameters(), strict=True):
+                for average, parameter in zip(
+                    self.second.parameters(), self.network.parameters(), strict=True
+                ):
                     average.data.lerp_(parameter.data, 0.002)
             for original, (_, label), row_logits in zip(originals, rows, logits.detach(), strict=True):
                 self.offered += 1
@@ -104,7 +115,13 @@ class PlainLoop:
     def esmer(self, images: torch.Tensor, labels: torch.Tensor, losses: torch.Tensor) -> torch.Tensor:
         errors = F.cross_entropy(self.second(images), labels, reduction="none")
         weights = torch.where(errors >= 1.2 * self.usual_error, self.usual_error / errors, 1.0)
-        self.usual_error += 0.01 * (errors[errors <= errors.mean() + errors.std()].mean().item() - self.usual_error)
+        self.usual_error += 0.01 * (
+            errors[errors <= errors.mean() + errors.std()].mean().item() - self.usual_error
+        )
         old_images, old_labels, _ = self.draw()
         stable, replayed = self.second(old_images).detach(), self.network(old_images)
-        return (weights * losses).mean() + F.cross_entropy(replayed, old_labels) + 0.15 * F.mse_loss(replayed, stable)
+        return (
+            (weights * losses).mean()
+            + F.cross_entropy(replayed, old_labels)
+            + 0.15 * F.mse_loss(replayed, stable)
+        )

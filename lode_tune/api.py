@@ -45,7 +45,10 @@ def run_study(
     """
     from lode_tune.study.driver import run_studies
 
-    studies = {label: _study(standing) for label, standing in run_studies(study, workspace, address, overrides).items()}
+    studies = {
+        label: _study(standing)
+        for label, standing in run_studies(study, workspace, address, overrides).items()
+    }
     return studies.get(None, studies)
 
 

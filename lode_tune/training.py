@@ -51,11 +51,15 @@ def load_config(path: str | os.PathLike[str], overrides: Overrides = ()) -> RunC
         return run
     export = validated(Export, {**run.model_dump(), "evidence": document.values["evidence"]}, document)
     if digest_of(document.values) != export.evidence.digest:
-        log.warning("This config differs from the one that was exported, so its evidence doesn't speak for it.")
+        log.warning(
+            "This config differs from the one that was exported, so its evidence doesn't speak for it."
+        )
     return export
 
 
-def train(config: RunConfig | str | os.PathLike[str], seed: int = 1, overrides: Overrides = ()) -> TrainResult:
+def train(
+    config: RunConfig | str | os.PathLike[str], seed: int = 1, overrides: Overrides = ()
+) -> TrainResult:
     """Train on all training rows, and score on the test set."""
     if not isinstance(config, RunConfig):
         config = load_config(config, overrides)

@@ -94,7 +94,9 @@ def test_eager_step_matches_traces(path):
 @pytest.mark.parametrize("path", TRACES, ids=lambda path: path.stem)
 def test_compiled_step_matches_traces(path, monkeypatch):
     # A trace's memory never holds a full draw, so each step is declared steady and compiles for its own size.
-    monkeypatch.setattr("lode_tune.learning.stepping.Stepper.is_steady", lambda self, rows: self.steps % 6 == 3)
+    monkeypatch.setattr(
+        "lode_tune.learning.stepping.Stepper.is_steady", lambda self, rows: self.steps % 6 == 3
+    )
     trace, before = json.loads(path.read_text()), compilations()
     torch.compiler.reset()
     assert_matches(trace, learner_for(trace, compiled=True))

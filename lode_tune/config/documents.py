@@ -70,13 +70,18 @@ def read_documents(study: str | os.PathLike[str], overrides: Overrides = ()) -> 
 def read_document(study: str | os.PathLike[str], overrides: Overrides = ()) -> Document:
     documents = read_documents(study, overrides)
     if None not in documents:
-        raise InputError(f"{study} compares several studies. Give one study's best.yaml, or --set compare=null.")
+        raise InputError(
+            f"{study} compares several studies. Give one study's best.yaml, or --set compare=null."
+        )
     return documents[None]
 
 
 def _assignments(overrides: Overrides) -> list[str]:
     if isinstance(overrides, Mapping):
-        return [f"{path}={json.dumps(value, default=_plain, ensure_ascii=False)}" for path, value in overrides.items()]
+        return [
+            f"{path}={json.dumps(value, default=_plain, ensure_ascii=False)}"
+            for path, value in overrides.items()
+        ]
     return [overrides] if isinstance(overrides, str) else list(overrides)
 
 
@@ -88,7 +93,9 @@ def _read(path: Path, children: tuple[Path, ...]) -> Document:
     document = parse_file(path)
     version = document.values.get("format")
     if isinstance(version, int) and version > FORMAT:
-        raise document.refuse("format", f"this release reads format {FORMAT}, not {version}. Upgrade lode-tune.")
+        raise document.refuse(
+            "format", f"this release reads format {FORMAT}, not {version}. Upgrade lode-tune."
+        )
     document.values = _anchored(document.values, (), path.parent)
     base = document.values.pop("extends", None)
     if base is None:
@@ -98,7 +105,9 @@ def _read(path: Path, children: tuple[Path, ...]) -> Document:
     except InputError as error:
         raise document.refuse("extends", str(error)) from None
     if base_path.resolve() in (path.resolve(), *children) or len(children) >= MAX_EXTENDS:
-        raise document.refuse("extends", f"the files extend each other in a circle, or over {MAX_EXTENDS} deep.")
+        raise document.refuse(
+            "extends", f"the files extend each other in a circle, or over {MAX_EXTENDS} deep."
+        )
     inherited = _read(base_path, (*children, path.resolve()))
     # A name and its evidence belong to one file: inherited, they would make two studies share a folder.
     for own in ("name", "evidence"):
@@ -156,11 +165,17 @@ def _anchored(value: Any, path: FieldPath, start: Path) -> Any:
     if not isinstance(value, str) or not value.strip():
         return value
     if path[-1] == "source" and path[-2:-1] in (("data",), ("transfer",)):
-        named = DATA_SETS[-1] if fold_name(value) == "tinyimagenet200" and not (start / value).exists() else None
+        named = (
+            DATA_SETS[-1] if fold_name(value) == "tinyimagenet200" and not (start / value).exists() else None
+        )
         return known_name(value, DATA_SETS) or named or str(_absolute(value, start))
     if path[-1] == "root" and path[-2:-1] in (("data",), ("transfer",)):
         return str(_absolute(value, start))
-    if path[-2:-1] == ("tracking",) and value.startswith("sqlite:///") and not value.startswith("sqlite:////"):
+    if (
+        path[-2:-1] == ("tracking",)
+        and value.startswith("sqlite:///")
+        and not value.startswith("sqlite:////")
+    ):
         return sqlite_url(_absolute(unquote(value.removeprefix("sqlite:///")), start))
     if path[-2:] in (("method", "name"), ("model", "name")) and is_reference(value):
         file, name = split_reference(value)

@@ -94,7 +94,9 @@ def digest_of(values: dict[str, Any]) -> str:
     for section in (content.get("method"), content.get("model")):
         if section and is_reference(str(section.get("name"))):
             section["name"] = "<path>:" + split_reference(section["name"])[1]
-    return "sha256:" + hashlib.sha256(json.dumps(_numbers_alike(content), sort_keys=True).encode()).hexdigest()
+    return (
+        "sha256:" + hashlib.sha256(json.dumps(_numbers_alike(content), sort_keys=True).encode()).hexdigest()
+    )
 
 
 def _folded(value: Any) -> Any:

@@ -76,7 +76,9 @@ def _sentence(path: FieldPath, owner: type[Section], details: list[ErrorDetails]
         example = {"data": "{source: %s}", "model": "{name: %s}", "method": "{name: %s}"}.get(path[-1])
         hint = f" Did you mean {example % value}?" if example and isinstance(value, str) else ""
         return f"it takes a group of fields, not {_shown(value)}.{hint}"
-    wanted = dict.fromkeys(re.sub(r"^Input should be |, (unable|got) .*", "", item["msg"]) for item in details)
+    wanted = dict.fromkeys(
+        re.sub(r"^Input should be |, (unable|got) .*", "", item["msg"]) for item in details
+    )
     field = owner.model_fields.get(path[-1]) if path else None
     options = list(accepted(field.annotation)) if field else []
     return f"it should be {' or '.join(wanted)}, not {_shown(value)}.{_hint(value, options)}"

@@ -167,7 +167,9 @@ class _Parser:
             self._insert(values, parts, self._convert(value, path + parts, depth + 1), key, path)
         return inherited | values
 
-    def _insert(self, into: dict[str, Any], parts: FieldPath, value: Any, key: yaml.Node, path: FieldPath) -> None:
+    def _insert(
+        self, into: dict[str, Any], parts: FieldPath, value: Any, key: yaml.Node, path: FieldPath
+    ) -> None:
         here = (*path, parts[0])
         folded = tuple(map(fold_key, here))
         if parts[0] in into and not (len(parts) > 1 and isinstance(into[parts[0]], dict)):
@@ -196,5 +198,8 @@ class _Parser:
 
 
 def _split_by_comma(left: yaml.Node, right: yaml.Node) -> bool:
-    digits = all(isinstance(node, yaml.ScalarNode) and not node.style and node.value.isdigit() for node in (left, right))
+    digits = all(
+        isinstance(node, yaml.ScalarNode) and not node.style and node.value.isdigit()
+        for node in (left, right)
+    )
     return digits and bool(right.start_mark.index == left.end_mark.index + 1)

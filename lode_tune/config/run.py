@@ -48,7 +48,9 @@ class DataConfig(Section):
     augment: Literal["auto", "crop_flip", "none"] = Field(
         "auto", description="auto is none under 16 pixels a side"
     )
-    image_size: int | None = Field(None, ge=1, le=4096, description="scale and crop to this many pixels a side")
+    image_size: int | None = Field(
+        None, ge=1, le=4096, description="scale and crop to this many pixels a side"
+    )
 
 
 class ModelConfig(Section):

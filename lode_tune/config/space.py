@@ -67,7 +67,9 @@ def flatten_space(space: Any, document: Document) -> Any:
         if section not in ("train", "method", "lode") or not isinstance(fields, dict):
             home = "train" if TrainConfig.field_named(section) else "method"
             meant = f"lode.{LodeConfig.field_named(section)}" if LodeConfig.field_named(section) else None
-            hint = f" Did you mean '{meant or f'{home}.{section}'}'?" * (section not in StudyConfig.model_fields)
+            hint = f" Did you mean '{meant or f'{home}.{section}'}'?" * (
+                section not in StudyConfig.model_fields
+            )
             problem = f"only train, method and lode fields can be searched, each by its whole path.{hint}"
             raise document.refuse(f"search.space.{section}", problem)
         flat |= {f"{section}.{field}": domain for field, domain in fields.items() if domain is not None}

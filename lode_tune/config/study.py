@@ -36,8 +36,12 @@ Domain = Annotated[
 class Protocol(Section):
     """What the search may see. With neither field, the whole sequence."""
 
-    first_tasks: int | None = Field(None, ge=2, description="tune on this many tasks; ρ and C act from task 2")
-    transfer: DataConfig | None = Field(None, description="tune on this data, which takes its defaults from data")
+    first_tasks: int | None = Field(
+        None, ge=2, description="tune on this many tasks; ρ and C act from task 2"
+    )
+    transfer: DataConfig | None = Field(
+        None, description="tune on this data, which takes its defaults from data"
+    )
 
     @model_validator(mode="after")
     def _one_of_them(self) -> Self:

@@ -53,10 +53,14 @@ def validate_study(document: Document, find_method: FindMethod) -> CheckedStudy:
         default = {**method.search_space, **(LODE_SPACE if study.lode else {})}
         study = study.with_values({"search.space": default})
     dimensions = read_dimensions(study, method.settings_model(), document)
-    study = study.with_values({"search.space": {dimension.path: dimension.domain for dimension in dimensions}})
+    study = study.with_values(
+        {"search.space": {dimension.path: dimension.domain for dimension in dimensions}}
+    )
     if any(path.startswith("lode.") for path in study.search.space):
         if method.no_lode:
-            raise document.refuse("search.space.lode", f"LODE can't join {study.method.name}: {method.no_lode}")
+            raise document.refuse(
+                "search.space.lode", f"LODE can't join {study.method.name}: {method.no_lode}"
+            )
         if document.values.get("lode", {}) is None:
             problem = "lode is null, but its fields are searched. Set search.space.lode to null as well."
             raise document.refuse("lode", problem)
@@ -105,7 +109,9 @@ def _check_run(run: RunConfig, method: type[Declarations]) -> None:
 def _inherit_transfer_fields(protocol: Any, data: Any) -> None:
     if isinstance(protocol, dict) and isinstance(protocol.get("transfer"), dict) and isinstance(data, dict):
         own = ("classes",) if not isinstance(data.get("class_order"), list) else ("classes", "class_order")
-        protocol["transfer"] = {key: value for key, value in data.items() if key not in own} | protocol["transfer"]
+        protocol["transfer"] = {key: value for key, value in data.items() if key not in own} | protocol[
+            "transfer"
+        ]
 
 
 def _check_stages(study: StudyConfig, dimensions: list[Dimension], document: Document) -> None:
@@ -120,4 +126,6 @@ def _check_stages(study: StudyConfig, dimensions: list[Dimension], document: Doc
         raise document.refuse("search.protocol.first_tasks", f"there are only {study.data.tasks} tasks.")
     for dimension in dimensions:
         if search.sampler == "grid" and math.isinf(dimension.size):
-            raise document.refuse(f"search.space.{dimension.path}", "a grid needs a list, or a range with a step.")
+            raise document.refuse(
+                f"search.space.{dimension.path}", "a grid needs a list, or a range with a step."
+            )

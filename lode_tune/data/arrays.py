@@ -27,7 +27,9 @@ def read_npz(path: Path) -> Dataset:
         splits = ["train", *([held_out] if {f"x_{held_out}", f"y_{held_out}"} & set(arrays) else [])]
         wanted = [f"{role}_{split}" for split in splits for role in "xy"]
         if missing := [name for name in wanted if name not in arrays]:
-            raise ValueError(f"it has no {' or '.join(missing)}; its arrays are {', '.join(arrays) or 'none'}.")
+            raise ValueError(
+                f"it has no {' or '.join(missing)}; its arrays are {', '.join(arrays) or 'none'}."
+            )
         if unused := sorted(set(arrays) - {*wanted, "classes"}):
             log.warning("%s: not using the array(s) %s.", path, ", ".join(unused))
         labels = {split: _labels(f"y_{split}", arrays[f"y_{split}"]) for split in splits}
@@ -43,7 +45,9 @@ def _load(path: Path) -> dict[str, NDArray[Any]]:
     arrays = {}
     try:
         with zipfile.ZipFile(path) as archive:
-            members = [name for name in archive.namelist() if name.endswith(".npy") and "__MACOSX" not in name]
+            members = [
+                name for name in archive.namelist() if name.endswith(".npy") and "__MACOSX" not in name
+            ]
             require_memory(path, sum(_declared_size(archive, member) for member in members))
             for member in members:
                 name = _canonical(Path(member).stem)

@@ -29,7 +29,9 @@ def read_cifar(name: str, root: Path) -> Dataset:
         with FileLock(root / f".{name}.lock"):
             _unpack(reader, root)
         train, test = reader(root, train=True), reader(root, train=False)
-    rows = [Rows(np.ascontiguousarray(split.data), np.array(split.targets, np.int64)) for split in (train, test)]
+    rows = [
+        Rows(np.ascontiguousarray(split.data), np.array(split.targets, np.int64)) for split in (train, test)
+    ]
     return Dataset(rows[0], rows[1], tuple(train.classes), NORMALISATION)
 
 

@@ -59,7 +59,9 @@ def list_folder(root: Path) -> Listing:
     else:
         test = None if test_folder is None else _by_class(test_folder)
     if unknown := sorted(set(test or {}) - set(train)):
-        raise InputError(f"{root}: the test class '{unknown[0]}' is not in {train_folder.name}/. Check its name.")
+        raise InputError(
+            f"{root}: the test class '{unknown[0]}' is not in {train_folder.name}/. Check its name."
+        )
     return Listing(tuple(natural_order(list(train))), train, test)
 
 
@@ -86,7 +88,9 @@ def _by_class(folder: Path) -> Files:
             images = [path for path in found if path.suffix.lower() in EXTENSIONS]
             skipped += [path for path in found if path.suffix.lower() not in {*EXTENSIONS, ".txt"}]
             if not images:
-                raise InputError(f"{entry} holds no images ({', '.join(sorted(EXTENSIONS))}). Fill or remove it.")
+                raise InputError(
+                    f"{entry} holds no images ({', '.join(sorted(EXTENSIONS))}). Fill or remove it."
+                )
             files.setdefault(_composed(entry.name), []).extend(images)
         elif entry.suffix.lower() in EXTENSIONS:
             skipped.append(entry)
@@ -103,7 +107,9 @@ def _below(folder: Path) -> list[Path]:
         here = Path(parent)
         # A link back up the tree would list the same images over and over.
         folders[:] = [
-            name for name in folders if _is_visible(name) and not here.resolve().is_relative_to((here / name).resolve())
+            name
+            for name in folders
+            if _is_visible(name) and not here.resolve().is_relative_to((here / name).resolve())
         ]
         found += [here / name for name in names if _is_visible(name)]
     return sorted(found, key=lambda path: _composed(str(path)))

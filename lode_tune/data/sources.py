@@ -24,7 +24,9 @@ def load_dataset(config: DataConfig) -> Dataset:
         raise InputError(f"can't read {error.filename or config.source}: {error.strerror}.") from None
     if config.image_size is None:
         return dataset
-    train, test = (Rows(resized(rows.images, config.image_size), rows.labels) for rows in (dataset.train, dataset.test))
+    train, test = (
+        Rows(resized(rows.images, config.image_size), rows.labels) for rows in (dataset.train, dataset.test)
+    )
     return replace(dataset, train=train, test=test)
 
 
@@ -43,7 +45,9 @@ def _read(config: DataConfig) -> Dataset:
         hint = "Check the path." if path.suffix else did_you_mean(path.name, DATA_SETS)
         raise InputError(f"data.source: there is no {path}, and no data set of that name. {hint}")
     if path.suffix.lower() != ".npz":
-        raise InputError(f"data.source: {path} is neither a folder nor a .npz. If it is an archive, unpack it.")
+        raise InputError(
+            f"data.source: {path} is neither a folder nor a .npz. If it is an archive, unpack it."
+        )
     return read_npz(path)
 
 

@@ -52,7 +52,9 @@ def require_test_rows(dataset: Dataset, config: DataConfig) -> None:
     for number, task in enumerate(divide(len(order), config.tasks), 1):
         if not present.intersection(order[task.start : task.stop]):
             names = ", ".join(dataset.classes[label] for label in order[task.start : task.stop])
-            raise InputError(f"task {number} ({names}) has no test images. Add some, or leave its classes out.")
+            raise InputError(
+                f"task {number} ({names}) has no test images. Add some, or leave its classes out."
+            )
 
 
 def divide(classes: int, tasks: int) -> tuple[range, ...]:
@@ -97,7 +99,9 @@ def _labels_of(entries: list[int | str], dataset: Dataset, field: str) -> list[i
     return labels
 
 
-def _stream(dataset: Dataset, train: Rows, scored: Rows, order: list[int], tasks: tuple[range, ...]) -> Stream:
+def _stream(
+    dataset: Dataset, train: Rows, scored: Rows, order: list[int], tasks: tuple[range, ...]
+) -> Stream:
     position = np.zeros(len(dataset.classes), dtype=np.int64)
     position[order] = np.arange(len(order))
     return Stream(

@@ -39,7 +39,9 @@ class ConvNorm(nn.Module):
         self.compiled = compiled
         self.winograd = compiled and (inputs, kernel, stride) == (outputs, 3, 1)
 
-    def forward(self, maps: Tensor, sizes: Sizes, shortcut: Tensor | None = None, relu: bool = True) -> Tensor:
+    def forward(
+        self, maps: Tensor, sizes: Sizes, shortcut: Tensor | None = None, relu: bool = True
+    ) -> Tensor:
         maps = kernels.convolve(maps, self.conv.weight) if self.winograd else self.conv(maps)
         if self.compiled and self.training and min(sizes) * maps.shape[2] * maps.shape[3] > 1:
             return kernels.normalise(maps, self.norm, sizes, shortcut, relu)
@@ -104,7 +106,10 @@ class Mlp(Backbone):
     def forward(self, images: Tensor, sizes: Sizes, staged: bool = False) -> tuple[Tensor, list[Tensor]]:
         first = self.first(images.flatten(1))
         second = self.second(first.relu())
-        return second.relu() if self.closing_relu else second, [first[..., None, None], second[..., None, None]]
+        return second.relu() if self.closing_relu else second, [
+            first[..., None, None],
+            second[..., None, None],
+        ]
 
 
 class UserBackbone(Backbone):
@@ -124,7 +129,9 @@ class UserBackbone(Backbone):
         return features, [features[..., None, None]]
 
 
-def build_backbone(name: str, image_shape: tuple[int, int, int], sources: Sources, compiled: bool = False) -> Backbone:
+def build_backbone(
+    name: str, image_shape: tuple[int, int, int], sources: Sources, compiled: bool = False
+) -> Backbone:
     if is_reference(name):
         module = load_class(name, nn.Module, sources)
         try:

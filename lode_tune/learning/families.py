@@ -17,7 +17,9 @@ from lode_tune.learning.network import AveragedNetwork, Teacher
 
 Weight = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
-UpdateRate = Annotated[float, Field(ge=0, le=1, description="the chance that a step moves the averaged network")]
+UpdateRate = Annotated[
+    float, Field(ge=0, le=1, description="the chance that a step moves the averaged network")
+]
 
 # The paper's own CIFAR runs look back about one task.
 LONGEST_LOOK_BACK_IN_TASKS = 1.5
@@ -27,9 +29,13 @@ class AveragingMethod(ReplayMethod):
     """Predicts with a moving average of the network that it trains."""
 
     class Settings(ReplayMethod.Settings):
-        alpha: Annotated[float, NEAR_ONE] = Field(0.999, ge=0, lt=1, description="the averaged network's decay")
+        alpha: Annotated[float, NEAR_ONE] = Field(
+            0.999, ge=0, lt=1, description="the averaged network's decay"
+        )
         ema_update_rate: UpdateRate = 0.1
-        consistency_weight: Weight = Field(0.15, description="pulls replay logits towards the averaged network's")
+        consistency_weight: Weight = Field(
+            0.15, description="pulls replay logits towards the averaged network's"
+        )
 
     def setup(self) -> None:
         super().setup()
@@ -91,7 +97,9 @@ class ExemplarMethod(Method):
     @classmethod
     def cautions(cls, config: RunConfig, stream: Stream) -> dict[str, str]:
         if config.value_at("method.memory_size") < len(stream.classes):
-            raise ValueError(f"method.memory_size must hold an exemplar of each of the {len(stream.classes)} classes.")
+            raise ValueError(
+                f"method.memory_size must hold an exemplar of each of the {len(stream.classes)} classes."
+            )
         return {}
 
 

@@ -78,7 +78,9 @@ def checked_capture(
         replay = capture(step, rows, generator)
         for before, expected, found in zip(start.values, eager, outcome(replay), strict=True):
             if not _agrees(before, expected, found):
-                raise GraphMismatchError(f"a state tensor of shape {tuple(found.shape)} differs from the eager step's")
+                raise GraphMismatchError(
+                    f"a state tensor of shape {tuple(found.shape)} differs from the eager step's"
+                )
         return replay
     finally:
         start.restore(state, generators)

@@ -34,7 +34,9 @@ def _library() -> ctypes.CDLL:
     with tempfile.TemporaryDirectory() as folder:
         target = os.path.join(folder, "kernels.so")
         try:
-            subprocess.run([*compiler, *FLAGS, str(SOURCE), "-o", target], check=True, capture_output=True, text=True)
+            subprocess.run(
+                [*compiler, *FLAGS, str(SOURCE), "-o", target], check=True, capture_output=True, text=True
+            )
             library = ctypes.CDLL(target)
         except (OSError, subprocess.CalledProcessError) as error:
             detail = (getattr(error, "stderr", None) or str(error)).strip().splitlines()[0]
@@ -88,7 +90,9 @@ def convolve(maps: Tensor, weight: Tensor) -> Tensor:
     return result
 
 
-def normalise(maps: Tensor, norm: nn.BatchNorm2d, sizes: tuple[int, ...], shortcut: Tensor | None, relu: bool) -> Tensor:
+def normalise(
+    maps: Tensor, norm: nn.BatchNorm2d, sizes: tuple[int, ...], shortcut: Tensor | None, relu: bool
+) -> Tensor:
     """Training-mode batch norm of each part, then the shortcut's sum and the ReLU."""
     fits = handles(maps.shape[1]) and maps.shape[1] == norm.num_features and sum(sizes) == len(maps)
     if not fits or (shortcut is not None and shortcut.shape != maps.shape):
@@ -135,11 +139,20 @@ class _Convolve(torch.autograd.Function):
 class _Normalise(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, maps: Tensor, shortcut: Tensor | None, weight: Tensor, bias: Tensor, norm: nn.BatchNorm2d, sizes: tuple[int, ...], relu: bool
+        ctx: Any,
+        maps: Tensor,
+        shortcut: Tensor | None,
+        weight: Tensor,
+        bias: Tensor,
+        norm: nn.BatchNorm2d,
+        sizes: tuple[int, ...],
+        relu: bool,
     ) -> Tensor:
         channels = maps.shape[1]
         result, statistics = torch.empty_like(maps), maps.new_empty(len(sizes), 2 * channels)
-        for part, added, out, own in zip(*(_parts(each, sizes) for each in (maps, shortcut, result)), statistics, strict=True):
+        for part, added, out, own in zip(
+            *(_parts(each, sizes) for each in (maps, shortcut, result)), statistics, strict=True
+        ):
             tensors = [part, added, weight, bias, norm.running_mean, norm.running_var, own, out]
             _call("normalise", tensors, part.numel() // channels, channels, relu)
         ctx.sizes, ctx.has_shortcut = sizes, shortcut is not None
@@ -153,7 +166,9 @@ class _Normalise(torch.autograd.Function):
         channels = maps.shape[1]
         to_maps, to_shortcut = torch.empty_like(maps), torch.empty_like(maps) if ctx.has_shortcut else None
         to_weight, to_bias = torch.zeros_like(weight), torch.zeros_like(weight)
-        split = (_parts(each, ctx.sizes) for each in (_laid_out(gradient), maps, result, to_maps, to_shortcut))
+        split = (
+            _parts(each, ctx.sizes) for each in (_laid_out(gradient), maps, result, to_maps, to_shortcut)
+        )
         for incoming, part, out, to_part, to_added, own in zip(*split, statistics, strict=True):
             tensors = [incoming, part, out, weight, own, to_part, to_added, to_weight, to_bias]
             _call("normalise_gradient", tensors, part.numel() // channels, channels)

@@ -30,7 +30,12 @@ class Learner:
     """Each task seeds its generators and makes its optimiser anew, so the method is all the state."""
 
     def __init__(
-        self, config: RunConfig, stream: Stream, seed: int, device: torch.device = CPU, sources: Sources | None = None
+        self,
+        config: RunConfig,
+        stream: Stream,
+        seed: int,
+        device: torch.device = CPU,
+        sources: Sources | None = None,
     ) -> None:
         self.config = config
         self.stream = stream
@@ -62,7 +67,9 @@ class Learner:
                     for batch_rows in shuffled.split(train.batch_size):
                         total += stepper(batch_rows)
                     if not total.isfinite():
-                        raise DivergedError(f"diverged: the loss is not finite in task {index + 1}, epoch {epoch + 1}")
+                        raise DivergedError(
+                            f"diverged: the loss is not finite in task {index + 1}, epoch {epoch + 1}"
+                        )
                 wait_for(self.device)
                 seconds = time.perf_counter() - started
             accuracies, task_aware = self._evaluate(self.lessons[index].stop)
@@ -114,9 +121,13 @@ class Learner:
             rows = scored.take((scored.labels >= task.start) & (scored.labels < task.stop))
             scores, labels = self.scores(to_device(rows.images, CPU)), to_device(rows.labels, CPU)
             if scores.shape != (len(rows), len(self.stream.classes)):
-                raise ValueError(f"predict must give a score for every class, not the shape {tuple(scores.shape)}")
+                raise ValueError(
+                    f"predict must give a score for every class, not the shape {tuple(scores.shape)}"
+                )
             if not scores.isfinite().all():
-                raise DivergedError(f"diverged: the predictions are not finite after task {len(self.history) + 1}")
+                raise DivergedError(
+                    f"diverged: the predictions are not finite after task {len(self.history) + 1}"
+                )
             within_task = scores[:, task.start : task.stop].argmax(dim=1) + task.start
             accuracies.append(100 * int((scores.argmax(dim=1) == labels).sum()) / len(rows))
             task_aware.append(100 * int((within_task == labels).sum()) / len(rows))
@@ -130,7 +141,9 @@ class Learner:
     def checkpoint(self) -> bytes:
         history = [result.model_dump() for result in self.history]
         buffer = io.BytesIO()
-        torch.save({"format": CHECKPOINT_FORMAT, "state": self.method.state_dict(), "history": history}, buffer)
+        torch.save(
+            {"format": CHECKPOINT_FORMAT, "state": self.method.state_dict(), "history": history}, buffer
+        )
         return buffer.getvalue()
 
     def restore(self, checkpoint: bytes) -> None:

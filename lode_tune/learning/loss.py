@@ -14,7 +14,11 @@ def decoupled_terms(logits: Tensor, labels: Tensor, new_classes: Tensor) -> tupl
 
 
 def decoupled_loss(
-    logits: Tensor, labels: Tensor, new_classes: Tensor, beta1: float | Tensor = 1.0, beta2: float | Tensor = 1.0
+    logits: Tensor,
+    labels: Tensor,
+    new_classes: Tensor,
+    beta1: float | Tensor = 1.0,
+    beta2: float | Tensor = 1.0,
 ) -> Tensor:
     """LODE's loss for each row: `beta1` · within-new term + `beta2` · new-versus-old term.
 

@@ -57,7 +57,9 @@ class Memory(nn.Module):
         keys.masked_fill_(torch.arange(self.capacity, device=device) >= self.offered, -1)
         chosen = keys.topk(min(size, self._known)).indices
         batch = self.data.batch(self.slots.index_select(0, chosen))
-        batch.notes = {name: self.get_buffer(f"{name}_column").index_select(0, chosen) for name in self.columns}
+        batch.notes = {
+            name: self.get_buffer(f"{name}_column").index_select(0, chosen) for name in self.columns
+        }
         return batch
 
 
@@ -67,14 +69,19 @@ class Reservoir(Memory):
     def offer(self, batch: Batch, admitted: Tensor | None = None) -> None:
         admitted = torch.ones_like(batch.rows, dtype=torch.bool) if admitted is None else admitted
         earlier = self.offered + admitted.cumsum(0) - 1
-        chance = torch.rand(len(batch), generator=self.data.generator, device=earlier.device, dtype=torch.float64)
+        chance = torch.rand(
+            len(batch), generator=self.data.generator, device=earlier.device, dtype=torch.float64
+        )
         slots = torch.where(earlier < self.capacity, earlier, (chance * (earlier + 1)).long())
         slots = slots.clamp(max=self.capacity).masked_fill(~admitted, self.capacity)
         # Of two rows that pick one slot the later stays, as if they had come one by one.
         replaced = (slots[:, None] == slots[None, :]).triu(diagonal=1).any(dim=1)
         slots = slots.masked_fill(replaced, self.capacity)
         stores = {name: self.get_buffer(f"{name}_column") for name in self.columns}
-        for store, values in [(self.slots, batch.rows), *((stores[name], batch.notes[name]) for name in stores)]:
+        for store, values in [
+            (self.slots, batch.rows),
+            *((stores[name], batch.notes[name]) for name in stores),
+        ]:
             store.index_copy_(0, slots, values.detach())
             store[self.capacity :].zero_()
         self.offered += admitted.sum()

@@ -55,7 +55,9 @@ class Method(nn.Module):
     def __init_subclass__(cls) -> None:
         cls.static_step = vars(cls).get("static_step", False)
 
-    def __init__(self, config: RunConfig, stream: Stream, generator: torch.Generator, sources: Sources) -> None:
+    def __init__(
+        self, config: RunConfig, stream: Stream, generator: torch.Generator, sources: Sources
+    ) -> None:
         super().__init__()
         # Not the whole config: a shared first task is sound only while no method can see rho or C.
         self.train_config = config.train
@@ -127,13 +129,19 @@ class Method(nn.Module):
     def embed(self, rows: Tensor, mirrored: bool = False) -> Tensor:
         """The network's features of these training rows, without augmentation."""
         batches = (self.data.batch(part, augment=False).images for part in rows.split(INFERENCE_BATCH))
-        return torch.cat([self.network.features(images.flip(3) if mirrored else images) for images in batches])
+        return torch.cat(
+            [self.network.features(images.flip(3) if mirrored else images) for images in batches]
+        )
 
     def shuffled(self, rows: Tensor) -> Tensor:
         return rows[torch.randperm(len(rows), generator=self.generator, device=rows.device)]
 
     def fit(
-        self, parameters: Iterable[nn.Parameter], rows: Tensor, loss: Callable[[Tensor], Tensor], train: TrainConfig
+        self,
+        parameters: Iterable[nn.Parameter],
+        rows: Tensor,
+        loss: Callable[[Tensor], Tensor],
+        train: TrainConfig,
     ) -> None:
         """Extra training between tasks: `loss` is given shuffled batches of `rows`."""
         optimiser = Optimiser(parameters, train)

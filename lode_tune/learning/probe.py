@@ -54,8 +54,13 @@ def probe(config: RunConfig, stream: Stream, device: torch.device, sources: Sour
         for lesson in learner.lessons
     ]
     # Exemplars lengthen an epoch, and how far is known only for the real memory; so count real steps.
-    steps = [max(own, result.steps - learner.method.boundary_steps) for own, result in zip(own_steps, results, strict=False)]
-    gpu_bytes = torch.cuda.max_memory_reserved(device) + stream.train.images.nbytes if device.type == "cuda" else 0
+    steps = [
+        max(own, result.steps - learner.method.boundary_steps)
+        for own, result in zip(own_steps, results, strict=False)
+    ]
+    gpu_bytes = (
+        torch.cuda.max_memory_reserved(device) + stream.train.images.nbytes if device.type == "cuda" else 0
+    )
     first, later = (results[index].train_seconds / steps[index] for index in (0, -1))
     return Probe(first, later, scoring, compiling, len(learner.checkpoint()), gpu_bytes)
 

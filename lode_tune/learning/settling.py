@@ -37,10 +37,14 @@ def settle_for_data(config: Config, image_shape: tuple[int, int, int]) -> Config
         "model.name": "mlp" if small else "resnet18",
         "train.threads": max(1, math.floor(config.resources.cpu)),
     }
-    return config.with_values({path: value for path, value in choices.items() if config.value_at(path) == "auto"})
+    return config.with_values(
+        {path: value for path, value in choices.items() if config.value_at(path) == "auto"}
+    )
 
 
-def should_compile(config: RunConfig, stream: Stream, on_gpu: bool, sources: Sources, sequences_a_worker: float = 1) -> bool:
+def should_compile(
+    config: RunConfig, stream: Stream, on_gpu: bool, sources: Sources, sequences_a_worker: float = 1
+) -> bool:
     """Whether to compile, given how many sequences each worker will spread the cost over."""
     wish, train = config.train.compile, config.train
     obstacle: str | None
@@ -51,7 +55,10 @@ def should_compile(config: RunConfig, stream: Stream, on_gpu: bool, sources: Sou
         obstacle = None if static else f"{config.method.name} has no static step"
     elif config.model.name not in RESNET_WIDTHS or train.threads != 1 or train.precision == "bf16":
         obstacle = "on a CPU only the bundled ResNets compile, on one thread and not in bf16"
-    elif wish == "auto" and COMPILED_SAVING * _eager_seconds(config, stream) * sequences_a_worker < COMPILE_SECONDS:
+    elif (
+        wish == "auto"
+        and COMPILED_SAVING * _eager_seconds(config, stream) * sequences_a_worker < COMPILE_SECONDS
+    ):
         return False
     else:
         obstacle = kernels.obstacle()
@@ -62,13 +69,17 @@ def should_compile(config: RunConfig, stream: Stream, on_gpu: bool, sources: Sou
 
 def _eager_seconds(config: RunConfig, stream: Stream) -> float:
     with torch.device("meta"), FlopCounterMode(display=False) as counter:
-        build_backbone(config.model.name, stream.image_shape, {}).eval()(torch.empty(1, *stream.image_shape), (1,))
+        build_backbone(config.model.name, stream.image_shape, {}).eval()(
+            torch.empty(1, *stream.image_shape), (1,)
+        )
     rows = config.train.batch_size + (config.value_at("method.replay_batch") or 0)
     forward_and_backward = 3 * counter.get_total_flops()
     return forward_and_backward * rows * sum(steps_by_task(config, stream)) / EAGER_FLOPS
 
 
-def review(config: RunConfig, streams: Sequence[Stream], sources: Sources, dimensions: Sequence[Dimension] = ()) -> None:
+def review(
+    config: RunConfig, streams: Sequence[Stream], sources: Sources, dimensions: Sequence[Dimension] = ()
+) -> None:
     """Refuse what can't run on this data, and warn of what can't act, also at each end of the space.
 
     The warnings are for the first stream.
@@ -82,7 +93,9 @@ def review(config: RunConfig, streams: Sequence[Stream], sources: Sources, dimen
         for other in streams[1:]:
             method.cautions(config, other)
         searched = {dimension.path for dimension in dimensions}
-        cautions = {path: text for path, text in method.cautions(config, stream).items() if path not in searched}
+        cautions = {
+            path: text for path, text in method.cautions(config, stream).items() if path not in searched
+        }
         for dimension in dimensions:
             for end in dimension.ends:
                 found = method.cautions(config.with_values({dimension.path: end}), stream)
@@ -100,7 +113,12 @@ def _why_inert(path: str, config: RunConfig, stream: Stream, searched: set[str])
     section, field = path.split(".")
     if section == "lode" and len(stream.tasks) == 1:
         return "LODE starts with the second task"
-    if section == "lode" and config.lode and "lode.weights" not in searched and field in unused_fields(config.lode):
+    if (
+        section == "lode"
+        and config.lode
+        and "lode.weights" not in searched
+        and field in unused_fields(config.lode)
+    ):
         return f"lode.weights is {config.lode.weights}"
     if path == "train.schedule" and config.train.epochs == 1 and "train.epochs" not in searched:
         return "the rate changes only between epochs"

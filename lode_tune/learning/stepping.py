@@ -62,7 +62,9 @@ class Stepper:
             wait_for(rows.device)
             started = time.perf_counter()
             try:
-                self.replay = checked_capture(self.eager, rows, self.state(), self.method.generator, capture_cuda)
+                self.replay = checked_capture(
+                    self.eager, rows, self.state(), self.method.generator, capture_cuda
+                )
             except RuntimeError as error:
                 log.warning("This task runs eagerly, because its step could not be captured: %s", error)
                 self.wants_graph = False

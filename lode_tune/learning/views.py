@@ -31,7 +31,9 @@ def _resized_crop(images: Tensor, area: Tensor, aspect: Tensor, x: Tensor, y: Te
     return F.grid_sample(images, grid, padding_mode="border", align_corners=False)
 
 
-def _jittered(images: Tensor, brightness: Tensor, contrast: Tensor, saturation: Tensor, hue: Tensor) -> Tensor:
+def _jittered(
+    images: Tensor, brightness: Tensor, contrast: Tensor, saturation: Tensor, hue: Tensor
+) -> Tensor:
     images = (images * (0.6 + 0.8 * brightness)).clamp(0, 1)
     mean = _luminance(images).mean(dim=(1, 2, 3), keepdim=True)
     images = (mean + (images - mean) * (0.6 + 0.8 * contrast)).clamp(0, 1)

@@ -62,7 +62,9 @@ def private_home(scratch: Path) -> Iterator[str]:
 def short_temporary_folder() -> tempfile.TemporaryDirectory[str]:
     root = tempfile.gettempdir()
     usable = root.isascii() and len(root) <= LONGEST_TEMPORARY_ROOT
-    return tempfile.TemporaryDirectory(prefix="lt-", dir=root if usable else "/tmp", ignore_cleanup_errors=True)
+    return tempfile.TemporaryDirectory(
+        prefix="lt-", dir=root if usable else "/tmp", ignore_cleanup_errors=True
+    )
 
 
 @contextmanager
@@ -134,7 +136,9 @@ def _joined(address: str) -> Iterator[None]:
             # Ray itself would retry for minutes.
             socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
         except (OSError, ValueError, OverflowError):
-            raise InputError(f"no Ray head answers at {address}. Give its HOST:PORT, or no address at all.") from None
+            raise InputError(
+                f"no Ray head answers at {address}. Give its HOST:PORT, or no address at all."
+            ) from None
     import ray
 
     try:

@@ -3,7 +3,6 @@
 import logging
 import os
 import tempfile
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
@@ -18,9 +17,9 @@ from lode_tune.study.ledger import Ledger
 from lode_tune.study.preparation import Prepared, prepare
 from lode_tune.study.publishing import summarise_for_mlflow, write_files
 from lode_tune.study.records import Manifest
-from lode_tune.study.report.page import write_report
+from lode_tune.study.report.page import write_comparison
 from lode_tune.study.slices import Slices, plan_slices
-from lode_tune.study.stages import Stages, Update
+from lode_tune.study.stages import Listener, Stages, Update
 from lode_tune.study.standing import Standing
 from lode_tune.study.tracking import Tracker
 from lode_tune.study.workspace import Store
@@ -28,8 +27,6 @@ from lode_tune.study.workspace import Store
 log = logging.getLogger(__name__)
 
 LEAVING_SECONDS = 3  # for MLflow to hear of an interruption
-
-Listener = Callable[[Update], None]
 
 
 def run_studies(
@@ -54,7 +51,9 @@ def run_studies(
                 failures.append(f"{label}: {error}")
                 log.warning("%s", failures[-1])
         if finished and None not in finished:
-            write_report(list(finished.values()), comparison_file(finished), [str(label) for label in finished])
+            write_comparison(
+                list(finished.values()), comparison_file(finished), [str(label) for label in finished]
+            )
         if failures:
             raise StudyError(f"{len(failures)} of {len(drivers)} studies failed.\n" + "\n".join(failures))
         return finished
@@ -89,7 +88,9 @@ class _Cluster:
         joined = (self._address or os.environ.get("RAY_ADDRESS") or "local") != "local"
         slices = plan_slices(resources, 0.0 if gpu == "auto" else gpu, nodes, can_grow=joined)
         name = prepared.config.name
-        log.info("%s: %d at once, each on %g CPU and %g GPU.", name, slices.concurrent, slices.cpu, slices.gpu)
+        log.info(
+            "%s: %d at once, each on %g CPU and %g GPU.", name, slices.concurrent, slices.cpu, slices.gpu
+        )
         return slices
 
 
@@ -141,7 +142,9 @@ class _Driver:
     def _execute(self, stages: Stages, cluster: _Cluster, slices: Slices) -> None:
         from lode_tune.study.executor import Executor
 
-        Executor(stages, slices, self.prepared.stream, self.prepared.sources, cluster.interruption).run(cluster.scratch)
+        Executor(stages, slices, self.prepared.stream, self.prepared.sources, cluster.interruption).run(
+            cluster.scratch
+        )
         if not stages.finished:
             raise StudyError("Ray Tune stopped before the study was finished. Run the same command again.")
 

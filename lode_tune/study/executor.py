@@ -61,7 +61,9 @@ def measure_gpu_share(config: RunConfig, stream: Stream, sources: Sources) -> fl
     try:
         measured = ray.get(ray.remote(num_cpus=0, num_gpus=1, max_calls=1)(measure).remote(ray.put(stream)))
     except ray.exceptions.RayError as error:
-        raise StudyError(f"the probe for resources.gpu: auto failed; set a share. {_last_line(error)}") from None
+        raise StudyError(
+            f"the probe for resources.gpu: auto failed; set a share. {_last_line(error)}"
+        ) from None
     if isinstance(measured, str):
         raise InputError(measured)
     return gpu_share(*measured)
@@ -91,7 +93,11 @@ class Executor:
         folder, here = self.stages.folder, ray.get_runtime_context().get_node_id()
         self._keeper: Any = (
             ray.remote(Keeper)
-            .options(name=self._keeper_name, num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(here, False))
+            .options(
+                name=self._keeper_name,
+                num_cpus=0,
+                scheduling_strategy=NodeAffinitySchedulingStrategy(here, False),
+            )
             .remote(folder.checkpoints, folder.predictors)
         )
         request = {"cpu": self.slices.cpu, "gpu": self.slices.gpu}
@@ -172,7 +178,9 @@ class Executor:
 
 
 def _last_line(error: object) -> str:
-    lines = [line.strip() for line in str(getattr(error, "cause", None) or error).splitlines() if line.strip()]
+    lines = [
+        line.strip() for line in str(getattr(error, "cause", None) or error).splitlines() if line.strip()
+    ]
     return lines[-1].partition(" Some common causes")[0][:300] if lines else type(error).__name__
 
 

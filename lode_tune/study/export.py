@@ -13,6 +13,7 @@ from lode_tune.config.export import Evidence, Export, ProtocolRecord, Winner, di
 from lode_tune.config.messages import validated
 from lode_tune.errors import InputError, StudyError
 from lode_tune.plugins import is_reference
+from lode_tune.study.folder import StudyFolder
 from lode_tune.study.standing import Standing
 from lode_tune.study.statistics import comparisons, mean_and_std
 
@@ -25,19 +26,25 @@ def build_export(standing: Standing, run_ids: Mapping[str, str]) -> dict[str, An
     search, transfer = manifest.config.search, manifest.config.search.protocol.transfer
     environments = [run.environment for run in standing.arm_runs()["tuned"] if run and run.environment]
     arms = {
-        name: arm.model_copy(update={"mlflow_runs": [run_ids.get(selection.arms[name].key(seed)) for seed in arm.seeds]})
+        name: arm.model_copy(
+            update={"mlflow_runs": [run_ids.get(selection.arms[name].key(seed)) for seed in arm.seeds]}
+        )
         for name, arm in standing.arms().items()
     }
     tuning_data = None
     if transfer is not None:
         tuning_data = transfer.model_dump(exclude={"root"})
         tuning_data |= {"source": Path(transfer.source).name, "fingerprint": manifest.tuning_fingerprint}
-    versions = {name: _distinct(each.versions[name] for each in environments) for name in environments[0].versions}
+    versions = {
+        name: _distinct(each.versions[name] for each in environments) for name in environments[0].versions
+    }
     evidence = Evidence(
         winner=Winner(
             trial=selection.winner,
             params=best.values,
-            validation_accuracy=[score for score in standing.validation_scores(selection.winner) if score is not None],
+            validation_accuracy=[
+                score for score in standing.validation_scores(selection.winner) if score is not None
+            ],
         ),
         replay=arms,
         comparisons=comparisons(arms),
@@ -83,13 +90,21 @@ def verify_export(path: str | os.PathLike[str], overrides: Overrides = ()) -> Ex
     if digest_of(document.values) != export.evidence.digest:
         faults.insert(0, "the digest differs, so a setting or a score has been edited")
     if faults:
-        raise StudyError(f"{path} fails its check: {'; '.join(faults)}. Export it again from its study.")
+        raise StudyError(f"{path} fails its check: {'; '.join(faults)}. Running its study again restores it.")
     if not is_reference(export.method.name):
         from lode_tune.config.validation import validate_run
         from lode_tune.learning.methods import find_method
 
         validate_run(document, find_method)
     return export
+
+
+def finished_export(folder: str | os.PathLike[str]) -> tuple[Path, Export]:
+    study = StudyFolder(folder)
+    manifest = study.read_manifest()
+    if manifest.outcome != "finished" or not study.export_file.exists():
+        raise InputError(f"{manifest.config.name} has no finished export. Run the study to its end first.")
+    return study.export_file, verify_export(study.export_file)
 
 
 def _faults(export: Export) -> list[str]:

@@ -6,7 +6,11 @@ from lode_tune.config.run import RunConfig, TrainConfig
 from lode_tune.errors import InputError
 
 # Their names, by our source and number of tasks.
-DATA_SETS = {("cifar10", 5): "seq-cifar10", ("cifar100", 5): "seq-cifar100", ("tiny-imagenet", 10): "seq-tinyimg"}
+DATA_SETS = {
+    ("cifar10", 5): "seq-cifar10",
+    ("cifar100", 5): "seq-cifar100",
+    ("tiny-imagenet", 10): "seq-tinyimg",
+}
 METHOD_FLAGS = {
     "er": {},
     "derpp": {"alpha": "logit_weight", "beta": "label_weight"},
@@ -43,7 +47,9 @@ def to_flags(config: RunConfig) -> str:
     if (config.data.source, config.data.tasks) not in DATA_SETS:
         obstacles.insert(0, "the data must be cifar10 or cifar100 in 5 tasks, or tiny-imagenet in 10")
     if obstacles:
-        raise InputError(f"the authors' main.py can't express this config: {'; '.join(obstacles)}. Export yaml or json.")
+        raise InputError(
+            f"the authors' main.py can't express this config: {'; '.join(obstacles)}. Export yaml or json."
+        )
     settings = config.method.settings
     flags = {
         "model": f"lode_{method}" if lode else method,
@@ -57,4 +63,6 @@ def to_flags(config: RunConfig) -> str:
         **({"C": lode.C} if lode and method != "er" else {}),
         **{flag: settings[field] for flag, field in METHOD_FLAGS[method].items()},
     }
-    return shlex.join(["python", "main.py", *(part for flag, value in flags.items() for part in (f"--{flag}", str(value)))])
+    return shlex.join(
+        ["python", "main.py", *(part for flag, value in flags.items() for part in (f"--{flag}", str(value)))]
+    )

@@ -28,15 +28,23 @@ class StudyFolder:
     def read_manifest(self) -> Manifest:
         if not self.manifest_file.is_file():
             inside = sorted(str(found.parent) for found in self.path.glob("*/study.json"))
-            hint = f"Did you mean {' or '.join(inside[:5])}?" if inside else "Give WORKSPACE/NAME, which run makes."
+            hint = (
+                f"Did you mean {' or '.join(inside[:5])}?"
+                if inside
+                else "Give WORKSPACE/NAME, which run makes."
+            )
             raise InputError(f"{self.path} is not a study's folder. {hint}")
         try:
             stored = json.loads(self.manifest_file.read_bytes())
             if stored["format"] > STUDY_FORMAT:
-                raise InputError(f"{self.path} has format {stored['format']}, from a later release. Upgrade lode-tune.")
+                raise InputError(
+                    f"{self.path} has format {stored['format']}, from a later release. Upgrade lode-tune."
+                )
             return Manifest.model_validate(stored)
         except (ValueError, KeyError, TypeError):
-            raise InputError(f"{self.manifest_file} is damaged. Restore it from a copy of the study.") from None
+            raise InputError(
+                f"{self.manifest_file} is damaged. Restore it from a copy of the study."
+            ) from None
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_atomically(self.manifest_file, manifest.model_dump_json(indent=1))
@@ -55,7 +63,9 @@ class StudyFolder:
             raise InputError(f"can't make {self.path}: {error.strerror}. Choose another workspace.") from None
         try:
             if not self.manifest_file.exists() and (self.ledger_file.exists() or self.export_file.exists()):
-                raise InputError(f"{self.path} holds results but no study.json. Move it, or name this study otherwise.")
+                raise InputError(
+                    f"{self.path} holds results but no study.json. Move it, or name this study otherwise."
+                )
             for place in (self.path, self.checkpoints, self.predictors):
                 for leftover in place.glob(f".*{PARTIAL}*"):
                     leftover.unlink(missing_ok=True)

@@ -30,7 +30,9 @@ def trials_frame(standing: Standing) -> pd.DataFrame:
     ]
     searched = list(standing.manifest.config.search.space)
     costs = ["tasks_done", "steps", "train_seconds", "reason"]
-    return pd.DataFrame(rows, columns=["number", "state", "validation_accuracy", *searched, *FINAL_METRICS, *costs])
+    return pd.DataFrame(
+        rows, columns=["number", "state", "validation_accuracy", *searched, *FINAL_METRICS, *costs]
+    )
 
 
 def replay_frame(standing: Standing) -> pd.DataFrame:
@@ -60,6 +62,10 @@ def to_csv(frame: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
 
     def inert(value: object) -> object:
-        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+        return (
+            f"'{value}"
+            if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+            else value
+        )
 
     return str(frame.astype(object).map(inert).rename(columns=inert).to_csv(index=False))

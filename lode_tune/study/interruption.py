@@ -38,6 +38,13 @@ class Interruption:
 
 @contextmanager
 def interruptible() -> Iterator[Interruption]:
+    """Blocks may nest: the inner ones share the outermost's state."""
+    if isinstance(outer := getattr(signal.getsignal(signal.SIGINT), "__self__", None), Interruption):
+        try:
+            yield outer
+        finally:
+            outer.check()
+        return
     previous = {number: signal.getsignal(number) for number in SIGNALS}
     interruption = Interruption()
     interruption.listen()

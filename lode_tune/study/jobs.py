@@ -2,10 +2,13 @@
 
 import functools
 import hashlib
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from lode_tune._version import __version__
 from lode_tune.config.run import RunConfig
+from lode_tune.config.space import Dimension
 from lode_tune.learning.metrics import TaskResult
 from lode_tune.study.records import Environment, Stored, short_hash
 
@@ -34,14 +37,22 @@ class Outcome(Stored):
 
 
 def first_task_key(config: RunConfig, seed: int, final: bool) -> str:
-    acting = {section: fields for section, fields in config.meaning().items() if section not in INERT_IN_FIRST_TASK}
+    acting = {
+        section: fields for section, fields in config.meaning().items() if section not in INERT_IN_FIRST_TASK
+    }
     return short_hash([acting, seed, final])
+
+
+def distinct_first_tasks(dimensions: Sequence[Dimension]) -> float:
+    return math.prod(each.size for each in dimensions if each.path.split(".")[0] not in INERT_IN_FIRST_TASK)
 
 
 @functools.cache
 def release() -> str:
     """The version and a hash of the source, since two checkouts can carry one version number."""
     package = Path(__file__).parents[1]
-    files = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".cpp") and "_bundled" not in path.parts)
+    files = sorted(
+        path for path in package.rglob("*") if path.suffix in (".py", ".cpp") and "_bundled" not in path.parts
+    )
     source = b"".join(path.read_bytes().replace(b"\r\n", b"\n") for path in files)
     return f"{__version__}+{hashlib.sha256(source).hexdigest()[:8]}"

@@ -71,7 +71,9 @@ class Ledger:
         )
         template.datetime_start = datetime.now()
         with self._explained():
-            number = self._storage.get_trial_number_from_id(self._storage.create_new_trial(self._study, template))
+            number = self._storage.get_trial_number_from_id(
+                self._storage.create_new_trial(self._study, template)
+            )
         if number != run.trial:
             raise StudyError(f"something else is adding trials to {self._name} in {self.place}. Stop it.")
         self.runs[run.key] = run
@@ -89,7 +91,9 @@ class Ledger:
     def select(self, selection: Selection) -> None:
         selections = [*self.selections, selection]
         with self._explained():
-            self._storage.set_study_system_attr(self._study, SELECTIONS, [each.model_dump() for each in selections])
+            self._storage.set_study_system_attr(
+                self._study, SELECTIONS, [each.model_dump() for each in selections]
+            )
         self.selections = selections
 
     def mend(self) -> None:
@@ -104,7 +108,9 @@ class Ledger:
             self._storage.set_trial_intermediate_value(trial, task, result.accuracy)
         if run.reason:
             self._storage.set_trial_user_attr(trial, "reason", run.reason)
-        self._storage.set_trial_state_values(trial, OPTUNA_STATES[run.state], None if run.score is None else [run.score])
+        self._storage.set_trial_state_values(
+            trial, OPTUNA_STATES[run.state], None if run.score is None else [run.score]
+        )
 
     def _trial_id(self, run: Run) -> int:
         assert run.trial is not None
@@ -121,14 +127,18 @@ class Ledger:
 
     def _adopt(self, trial: FrozenTrial) -> None:
         if RECORD not in trial.system_attrs:
-            raise InputError(f"trial {trial.number} in {self.place} was not made by lode-tune. Restore the ledger.")
+            raise InputError(
+                f"trial {trial.number} in {self.place} was not made by lode-tune. Restore the ledger."
+            )
         run = Run.model_validate(trial.system_attrs[RECORD])
         self.runs[run.key] = run
         if run.state != "running" and trial.state == TrialState.RUNNING:
             self._untold.append(run)
 
     def _missing(self) -> InputError:
-        return InputError(f"the study's ledger is missing from {self.place}. Restore it, or start a new study.")
+        return InputError(
+            f"the study's ledger is missing from {self.place}. Restore it, or start a new study."
+        )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

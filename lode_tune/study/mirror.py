@@ -81,7 +81,9 @@ class Mirror:
         tags |= {"state": run.state, LOGGED: _mark(run, len(run.history))}
         config = self.manifest.config.run_config().with_values(run.values)
         self._log(copy, _metrics(run, logged), {**_params(config), "seed": run.seed} if fresh else {}, tags)
-        self._set_status(copy, "KILLED" if stopped and run.state == "running" else STATUSES[run.state], run.ended_ms)
+        self._set_status(
+            copy, "KILLED" if stopped and run.state == "running" else STATUSES[run.state], run.ended_ms
+        )
 
     def set_parent_status(self, status: str) -> None:
         self._set_status(self.copies[PARENT], status, None)
@@ -92,7 +94,9 @@ class Mirror:
         wanted = {path.name for path in summary.artifacts.iterdir()}
         if parent.tags.get(PUBLISHED) != summary.identity or not wanted <= present:
             self.client.log_artifacts(parent.id, str(summary.artifacts))
-        metrics = [Metric(name, value, summary.timestamp_ms, summary.step) for name, value in summary.metrics.items()]
+        metrics = [
+            Metric(name, value, summary.timestamp_ms, summary.step) for name, value in summary.metrics.items()
+        ]
         self._log(parent, metrics, {}, {**summary.tags, PUBLISHED: summary.identity})
 
     def run_ids(self) -> dict[str, str]:
@@ -157,7 +161,9 @@ class Mirror:
             metrics = metrics[BATCH:]
         # MLflow writes the tags last, so they vouch for the metrics.
         texts = [Param(name, str(value)[:6000]) for name, value in params.items()]
-        self.client.log_batch(copy.id, metrics, texts, [RunTag(name, value[:5000]) for name, value in changed.items()])
+        self.client.log_batch(
+            copy.id, metrics, texts, [RunTag(name, value[:5000]) for name, value in changed.items()]
+        )
         copy.tags |= changed
 
     def _set_status(self, copy: _Copy, status: str, ended_ms: int | None) -> None:
@@ -199,5 +205,7 @@ def _metrics(run: Run, logged: int) -> list[Metric]:
         values |= {f"task_{task}_accuracy": accuracy for task, accuracy in enumerate(result.accuracies, 1)}
         if tasks == len(run.history) and run.score is not None:
             values["test_accuracy" if run.stage == "replay" else "validation_accuracy"] = run.score
-        metrics += [Metric(name, value, result.timestamp_ms, len(result.accuracies)) for name, value in values.items()]
+        metrics += [
+            Metric(name, value, result.timestamp_ms, len(result.accuracies)) for name, value in values.items()
+        ]
     return metrics

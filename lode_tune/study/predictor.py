@@ -19,7 +19,9 @@ from lode_tune.plugins import Sources
 PREDICTOR_FORMAT = 1
 
 
-def save_predictor(folder: Path, checkpoint: Path, config: RunConfig, stream: Stream, sources: Sources) -> None:
+def save_predictor(
+    folder: Path, checkpoint: Path, config: RunConfig, stream: Stream, sources: Sources
+) -> None:
     """Written by hand, because MLflow's own `save_model` starts a process to guess the requirements."""
     from mlflow.models import Model
 
@@ -47,7 +49,9 @@ class Predictor:
         nothing = Rows(np.zeros((0, *self.shape), dtype=np.uint8), np.zeros(0, dtype=np.int64))
         tasks = tuple(range(*task) for task in stored["tasks"])
         stream = Stream(nothing, nothing, tasks, tuple(stored["classes"]), stored["normalisation"])
-        self.learner = Learner(RunConfig.model_validate(stored["config"]), stream, 0, sources=stored["sources"])
+        self.learner = Learner(
+            RunConfig.model_validate(stored["config"]), stream, 0, sources=stored["sources"]
+        )
         self.learner.restore((folder / "state.pt").read_bytes())
 
     def predict(self, model_input: Any, params: Any = None) -> NDArray[Any]:
@@ -55,7 +59,9 @@ class Predictor:
         images = np.asarray(model_input)
         images = images[..., None] if images.ndim == 3 else images
         if images.dtype != np.uint8 or images.shape[1:] != self.shape:
-            raise ValueError(f"expected uint8 images of shape (N, *{self.shape}), not {images.dtype} {images.shape}")
+            raise ValueError(
+                f"expected uint8 images of shape (N, *{self.shape}), not {images.dtype} {images.shape}"
+            )
         return np.take(self.classes, self.learner.scores(torch.tensor(images)).argmax(dim=1).numpy())
 
 

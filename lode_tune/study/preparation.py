@@ -24,6 +24,7 @@ from lode_tune.learning.settling import review, settle_for_data, should_compile
 from lode_tune.plugins import Sources, is_reference, split_reference
 from lode_tune.study.ledger import without_password
 from lode_tune.study.records import Manifest, now_ms
+from lode_tune.study.sampling import trial_budget
 from lode_tune.training import code_digests, read_sources
 
 # These may change between runs of one study. So may resources, replay and tracking.uri.
@@ -45,11 +46,15 @@ class Prepared:
         protocol = self.config.search.protocol
         return search_stream(self.tuning_dataset, protocol.transfer or self.config.data, protocol.first_tasks)
 
+    @property
+    def trials(self) -> int:
+        return trial_budget(self.config, self.dimensions)
+
     def sequences(self) -> int:
         """At most this many, over all stages."""
         search, replay = self.config.search, self.config.replay
         confirmations = CONFIRMATION_SEEDS * search.finalists * (search.finalists > 1)
-        return search.trials + confirmations + len(replay.seeds) * (replay.top + len(replay.against))
+        return self.trials + confirmations + len(replay.seeds) * (replay.top + len(replay.against))
 
     def heaviest(self) -> RunConfig:
         """The config with each searched count, such as a batch size, at its largest."""
@@ -77,6 +82,7 @@ class Prepared:
             ),
             tuning_fingerprint=self.tuning_dataset.fingerprint,
             code=code_digests(self.config, self.sources),
+            near_one=[each.path for each in self.dimensions if each.near_one],
             search_tasks=len(method.lessons(stream.tasks)),
             replay_tasks=len(method.lessons(divide(len(order), data.tasks))),
         )
@@ -133,12 +139,17 @@ def prepare(study: str | os.PathLike[str], overrides: Overrides) -> dict[str | N
             dataset,
             tuning_dataset,
         )
-        streams = [one.stream(False), *([] if config.search.protocol.label == "whole" else [one.stream(True)])]
+        streams = [
+            one.stream(False),
+            *([] if config.search.protocol.label == "whole" else [one.stream(True)]),
+        ]
         review(one.config.run_config(), streams, one.sources, one.dimensions)
     return prepared
 
 
-def _require_disjoint(dataset: Dataset, data: DataConfig, tuning: Dataset, transfer: DataConfig, document: Document) -> None:
+def _require_disjoint(
+    dataset: Dataset, data: DataConfig, tuning: Dataset, transfer: DataConfig, document: Document
+) -> None:
     where = "search.protocol.transfer"
     if transfer.augment != data.augment:
         raise document.refuse(f"{where}.augment", "the search and the replay share data.augment.")
@@ -151,14 +162,18 @@ def _require_disjoint(dataset: Dataset, data: DataConfig, tuning: Dataset, trans
     seen = {hash(image.tobytes()) for image in tuning.train.images[np.isin(tuning.train.labels, tuned)]}
     held_back = [rows.images[np.isin(rows.labels, replayed)] for rows in (dataset.train, dataset.test)]
     if shared := sum(hash(image.tobytes()) in seen for images in held_back for image in images):
-        raise document.refuse(where, f"{shared} of the replay's images are in it too. The two must be disjoint.")
+        raise document.refuse(
+            where, f"{shared} of the replay's images are in it too. The two must be disjoint."
+        )
 
 
 def _storable(config: StudyConfig) -> StudyConfig:
     return config.with_values({f"tracking.{key}": without_password(url) for key, url in config.tracking})
 
 
-def _identity(config: StudyConfig, fingerprint: str, tuning_fingerprint: str, code: dict[str, str]) -> dict[str, Any]:
+def _identity(
+    config: StudyConfig, fingerprint: str, tuning_fingerprint: str, code: dict[str, str]
+) -> dict[str, Any]:
     """What decides a score, by path. Data and code count by content, so they may move."""
     fields = flattened({**config.meaning(), "search": config.search.model_dump(exclude={"space"})})
     fields |= {f"search.space.{path}": domain for path, domain in config.search.model_dump()["space"].items()}
@@ -167,7 +182,11 @@ def _identity(config: StudyConfig, fingerprint: str, tuning_fingerprint: str, co
     if config.search.protocol.transfer is not None:
         fields["content of the transfer data"] = tuning_fingerprint[:19]
     for path, value in list(fields.items()):
-        if path in FREE_FIELDS or path.endswith(".root") or (path.endswith(".source") and value not in DATA_SETS):
+        if (
+            path in FREE_FIELDS
+            or path.endswith(".root")
+            or (path.endswith(".source") and value not in DATA_SETS)
+        ):
             del fields[path]
         elif path.endswith(".name") and is_reference(str(value)):
             fields[path] = split_reference(value)[1]

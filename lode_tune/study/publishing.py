@@ -29,7 +29,7 @@ def write_files(standing: Standing, run_ids: Mapping[str, str] | None) -> str:
     write_atomically(folder.export_file, HEADER + to_yaml(values))
     verify_export(folder.export_file)
     write_atomically(folder.trials_file, to_csv(trials_frame(standing)))
-    write_report([standing], folder.report_file)
+    write_report(standing, folder.report_file)
     return str(values["evidence"]["digest"])
 
 
@@ -66,6 +66,8 @@ def summarise_for_mlflow(standing: Standing, prepared: Prepared, digest: str, ar
     tags = {"winner": best.name, "mlflow.note.content": "\n".join(lines)}
     tags |= {f"winner.{path}": str(value) for path, value in best.values.items()}
     tags |= {f"verdict.{name}": each.verdict for name, each in verdicts.items()}
-    figures = {f"{name}_{figure}": getattr(arm, figure) for name, arm in arms.items() for figure in ("mean", "std")}
+    figures = {
+        f"{name}_{figure}": getattr(arm, figure) for name, arm in arms.items() for figure in ("mean", "std")
+    }
     metrics = {name: value for name, value in figures.items() if value is not None}
     return Summary(tags, metrics, len(standing.selections), selection.timestamp_ms, artifacts, digest)

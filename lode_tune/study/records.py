@@ -39,6 +39,7 @@ class Manifest(Stored):
     data: DataRecord
     tuning_fingerprint: str  # of the data that the search ran on
     code: dict[str, str]
+    near_one: list[str]  # the searched ranges that are spaced in 1 − value
     search_tasks: int  # results in a whole trial
     replay_tasks: int
     ledger_created: bool = False

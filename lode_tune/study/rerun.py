@@ -31,5 +31,7 @@ def rerun(path: str | os.PathLike[str], export: Export, seed: int | None, overri
     allowance = max(LEAST_ALLOWANCE, DEVIATIONS_ELSEWHERE * (tuned.std or 0))
     platform = f"on {evidence.device} with torch {evidence.versions['torch']}"
     if abs(result.accuracy - recorded) > allowance:
-        raise StudyError(f"{gap} {platform}: further than the {allowance:.2f} points allowed across platforms.")
+        raise StudyError(
+            f"{gap} {platform}: further than the {allowance:.2f} points allowed across platforms."
+        )
     return f"{gap} {platform}. That is not exact, but within the {allowance:.2f} points allowed across platforms."

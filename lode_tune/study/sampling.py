@@ -30,6 +30,12 @@ def distribution(dimension: Dimension, sampled: bool = False) -> BaseDistributio
     return FloatDistribution(domain.low, domain.high, domain.log and not dimension.near_one, domain.step)
 
 
+def trial_budget(config: StudyConfig, dimensions: Sequence[Dimension]) -> int:
+    """The trials asked for, or fewer where a grid, or an empty space, runs out."""
+    finite = config.search.sampler == "grid" or not dimensions
+    return int(min(config.search.trials, math.prod(each.size for each in dimensions) if finite else math.inf))
+
+
 class Proposer:
     """Optuna's sampler works on a copy of the trials in memory, and the ledger gets only whole proposals."""
 
@@ -49,13 +55,6 @@ class Proposer:
             self._keep(trial.values)
             self.tell(trial)
 
-    @property
-    def budget(self) -> int:
-        """The trials asked for, or fewer where a grid, or an empty space, runs out."""
-        points = math.prod(dimension.size for dimension in self.dimensions)
-        finite = self.config.search.sampler == "grid" or not self.dimensions
-        return int(min(self.config.search.trials, points if finite else math.inf))
-
     def propose(self) -> dict[str, Any]:
         own = self._own_values() if self._count == 0 else {}
         if self.config.search.sampler == "grid":
@@ -67,7 +66,9 @@ class Proposer:
                 warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
                 self._study.sampler = self._sampler()
                 drawn = self._study.ask(self._sampled).params
-            values = {dimension.path: _readable(dimension, drawn[dimension.path]) for dimension in self.dimensions} | own
+            values = {
+                dimension.path: _readable(dimension, drawn[dimension.path]) for dimension in self.dimensions
+            } | own
         self._keep(values)
         return values
 
@@ -79,7 +80,9 @@ class Proposer:
             self._storage.set_trial_state_values(trial_id, TrialState.COMPLETE, [trial.score])
             return
         if trial.state == "pruned":
-            self._storage.set_trial_intermediate_value(trial_id, len(trial.history), trial.history[-1].accuracy)
+            self._storage.set_trial_intermediate_value(
+                trial_id, len(trial.history), trial.history[-1].accuracy
+            )
         # TPE ignores a failed trial and would keep proposing its like, but it ranks a pruned one last.
         self._storage.set_trial_state_values(trial_id, TrialState.PRUNED)
 
@@ -115,7 +118,11 @@ class Proposer:
         """In a seeded order, so that a budget smaller than the grid is spread over it."""
         size = math.prod(int(dimension.size) for dimension in self.dimensions)
         generator = random.Random(self.config.search.seed)
-        order = generator.sample(range(size), size) if size <= 2 * MAX_TRIALS else iter(lambda: generator.randrange(size), None)
+        order = (
+            generator.sample(range(size), size)
+            if size <= 2 * MAX_TRIALS
+            else iter(lambda: generator.randrange(size), None)
+        )
         for index in order:
             point = {}
             for dimension in self.dimensions:

@@ -1,7 +1,6 @@
 """Decides what runs next, and records what comes back. It knows nothing of Ray."""
 
 import logging
-import math
 import shutil
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,11 +11,11 @@ from lode_tune.config.space import Dimension
 from lode_tune.errors import StudyError
 from lode_tune.study.checkpoints import MAX_FIRST_TASKS, checkpoint_file
 from lode_tune.study.folder import StudyFolder
-from lode_tune.study.jobs import Job, Outcome, first_task_key
+from lode_tune.study.jobs import Job, Outcome, distinct_first_tasks, first_task_key
 from lode_tune.study.ledger import Ledger
 from lode_tune.study.pruning import trails
 from lode_tune.study.records import Arm, Manifest, Run, Selection, Stage, confirmation_key, now_ms, trial_key
-from lode_tune.study.sampling import Proposer
+from lode_tune.study.sampling import Proposer, trial_budget
 from lode_tune.study.standing import Standing, differences
 from lode_tune.study.wording import describe_run
 
@@ -36,6 +35,9 @@ class Update:
     tasks: int
 
 
+Listener = Callable[[Update], None]
+
+
 class Stages:
     def __init__(
         self,
@@ -43,7 +45,7 @@ class Stages:
         manifest: Manifest,
         ledger: Ledger,
         dimensions: Sequence[Dimension],
-        listener: Callable[[Update], None],
+        listener: Listener,
         retry: bool = False,
     ) -> None:
         self.folder, self.manifest, self.config = folder, manifest, manifest.config
@@ -59,8 +61,7 @@ class Stages:
         self._failures: list[Run] = []
         self._done = self._total = 0
         # A first task is worth storing only if another trial can have the same one.
-        first_tasks = math.prod(each.size for each in dimensions if not each.path.startswith("lode."))
-        self._share_in_search = first_tasks <= MAX_FIRST_TASKS
+        self._share_in_search = distinct_first_tasks(dimensions) <= MAX_FIRST_TASKS
         self._shared_in_replay: set[str] = set()
 
     @property
@@ -137,7 +138,7 @@ class Stages:
         shutil.rmtree(self.folder.checkpoints, ignore_errors=True)
 
     def _search(self) -> Iterator[Run | None]:
-        trials, budget = self.standing.trials, self._proposer.budget
+        trials, budget = self.standing.trials, trial_budget(self.config, self._proposer.dimensions)
         unfinished = [run for run in trials if run.state == "running"]
         self._done, self._total = len(trials) - len(unfinished), max(budget, len(trials))
         yield from unfinished
@@ -154,7 +155,9 @@ class Stages:
         if not self.standing.ranked_trials():
             failed = [run for run in self.standing.trials if run.state == "failed"]
             cause, _ = Counter(run.reason for run in failed).most_common(1)[0]
-            raise StudyError(f"none of the {len(self.standing.trials)} trials finished. The commonest cause: {cause}")
+            raise StudyError(
+                f"none of the {len(self.standing.trials)} trials finished. The commonest cause: {cause}"
+            )
 
     def _hopeless(self) -> bool:
         errors = sum(not run.diverged for run in self._failures)
@@ -164,14 +167,23 @@ class Stages:
     def _confirm(self) -> Iterator[Run | None]:
         finalists = self.standing.finalists()
         runs = [
-            _new_run(confirmation_key(run.trial or 0, seed), "confirm", f"{run.name}, seed {seed}", run.trial, seed, run.values)
+            _new_run(
+                confirmation_key(run.trial or 0, seed),
+                "confirm",
+                f"{run.name}, seed {seed}",
+                run.trial,
+                seed,
+                run.values,
+            )
             for run in (finalists if len(finalists) > 1 else [])
             for seed in self.config.search.confirmation_seeds
         ]
         yield from self._run_all(runs)
         if not self.standing.confirmed():
             cause = next(self.ledger.runs[run.key].reason for run in runs if self.ledger.runs[run.key].reason)
-            raise StudyError(f"every finalist failed on a confirmation seed ({cause}). Raise search.finalists.")
+            raise StudyError(
+                f"every finalist failed on a confirmation seed ({cause}). Raise search.finalists."
+            )
 
     def _select(self) -> Selection:
         standing, replay = self.standing, self.config.replay
@@ -202,7 +214,9 @@ class Stages:
             for seed in selection.seeds:
                 run = _new_run(arm.key(seed), "replay", f"{name}, seed {seed}", arm.trial, seed, arm.values)
                 runs.setdefault(run.key, run.model_copy(update={"arm": name}))
-        uses = Counter(first_task_key(self.standing.config_of(run.values), run.seed, True) for run in runs.values())
+        uses = Counter(
+            first_task_key(self.standing.config_of(run.values), run.seed, True) for run in runs.values()
+        )
         self._shared_in_replay = {key for key, count in uses.items() if count > 1}
         yield from self._run_all(list(runs.values()))
         if failure := self.standing.arms()["tuned"].failure:
@@ -234,7 +248,9 @@ class Stages:
         return self.manifest.replay_tasks if run.stage == "replay" else self.manifest.search_tasks
 
     def _trails(self, run: Run) -> bool:
-        curves = {other.key: [result.accuracy for result in other.history] for other in [*self.standing.trials, run]}
+        curves = {
+            other.key: [result.accuracy for result in other.history] for other in [*self.standing.trials, run]
+        }
         return trails(run.trial or 0, curves.pop(run.key), list(curves.values()))
 
     def _record(self, run: Run) -> None:

@@ -22,7 +22,9 @@ def differences(config: RunConfig, base: RunConfig) -> dict[str, Any]:
             changed |= {} if theirs[section] is None else {section: None}
         else:
             known = theirs[section]
-            changed |= {f"{section}.{key}": value for key, value in fields.items() if not known or known[key] != value}
+            changed |= {
+                f"{section}.{key}": value for key, value in fields.items() if not known or known[key] != value
+            }
     return changed
 
 
@@ -63,13 +65,15 @@ class Standing:
 
     def ranked_trials(self) -> list[Run]:
         """The complete trials, best first. A tie goes to the earlier one."""
-        return sorted((run for run in self.trials if run.score is not None), key=lambda run: -(run.score or 0))
+        return sorted(
+            (run for run in self.trials if run.score is not None), key=lambda run: -(run.score or 0)
+        )
 
-    def finalists(self) -> list[Run]:
+    def finalists(self, limit: int | None = None) -> list[Run]:
         distinct: dict[str, Run] = {}
         for run in self.ranked_trials():
             distinct.setdefault(short_hash(run.values), run)
-        return list(distinct.values())[: self.manifest.config.search.finalists]
+        return list(distinct.values())[: limit or self.manifest.config.search.finalists]
 
     def validation_scores(self, number: int) -> list[float | None]:
         """A trial's score, then those of its confirmations."""
@@ -115,7 +119,10 @@ class Standing:
         selection = self.selection
         if selection is None:
             return {}
-        return {name: [self.runs.get(arm.key(seed)) for seed in selection.seeds] for name, arm in selection.arms.items()}
+        return {
+            name: [self.runs.get(arm.key(seed)) for seed in selection.seeds]
+            for name, arm in selection.arms.items()
+        }
 
     def arms(self) -> dict[str, ArmScores]:
         selection, arms = self.selection, {}
@@ -129,7 +136,9 @@ class Standing:
                 accuracy=accuracy,
                 mean=mean,
                 std=std,
-                failure=next((f"seed {run.seed}: {run.reason}" for run in runs if run and run.state == "failed"), None),
+                failure=next(
+                    (f"seed {run.seed}: {run.reason}" for run in runs if run and run.state == "failed"), None
+                ),
             )
         return arms
 
@@ -153,6 +162,8 @@ class Standing:
                 for run in self.trials
             ],
             "best": None if best is None else {"number": best.trial, "params": best.values},
-            "replay": {name: arm.model_dump(exclude={"mlflow_runs", "changes"}) for name, arm in arms.items()},
+            "replay": {
+                name: arm.model_dump(exclude={"mlflow_runs", "changes"}) for name, arm in arms.items()
+            },
             "comparisons": [comparison.model_dump() for comparison in comparisons(arms)],
         }

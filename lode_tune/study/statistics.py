@@ -38,7 +38,9 @@ def paired(against: str, tuned: Sequence[float], other: Sequence[float]) -> Comp
 def comparisons(arms: Mapping[str, ArmScores]) -> list[Comparison]:
     """`tuned` against each arm that has a score for every seed."""
     whole = {
-        name: [score for score in arm.accuracy if score is not None] for name, arm in arms.items() if arm.mean is not None
+        name: [score for score in arm.accuracy if score is not None]
+        for name, arm in arms.items()
+        if arm.mean is not None
     }
     tuned = whole.pop("tuned", None)
     return [] if tuned is None else [paired(name, tuned, scores) for name, scores in whole.items()]

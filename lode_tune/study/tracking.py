@@ -56,7 +56,9 @@ class Tracker:
         patience = FILE_PATIENCE_SECONDS if self._store.is_local else SERVER_PATIENCE_SECONDS
         while not done.wait(0.05):
             now = time.monotonic()
-            if now - max(started, self._last_write) > patience or (seconds is not None and now - started > seconds):
+            if now - max(started, self._last_write) > patience or (
+                seconds is not None and now - started > seconds
+            ):
                 self._healthy = False
                 return False
         return self._healthy
@@ -71,8 +73,14 @@ class Tracker:
             if error is not None and had_mirror and "timeout" not in str(error).lower():
                 error = self._sweep()
             if error is not None and self._healthy:
-                cause = str(error).strip().splitlines()[0][:200] if str(error).strip() else type(error).__name__
-                log.warning("MLflow at %s can't be written to; the study goes on. %s", describe_store(self._store), cause)
+                cause = (
+                    str(error).strip().splitlines()[0][:200] if str(error).strip() else type(error).__name__
+                )
+                log.warning(
+                    "MLflow at %s can't be written to; the study goes on. %s",
+                    describe_store(self._store),
+                    cause,
+                )
             self._healthy = error is None
             for request in answered:
                 self._requests.remove(request)

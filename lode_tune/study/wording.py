@@ -1,10 +1,15 @@
 """The phrases that the terminal, MLflow and the report share."""
 
 from collections.abc import Mapping
+from statistics import fmean
 from typing import Any
 
 from lode_tune.config.export import ArmScores, Comparison
 from lode_tune.study.records import Run
+from lode_tune.study.standing import Standing
+from lode_tune.study.statistics import comparisons
+
+ARM_HEADER = ("arm", "test accuracy", "by seed", "tuned − arm [95%]", "tuned is")
 
 
 def describe_values(values: Mapping[str, Any]) -> str:
@@ -36,3 +41,24 @@ def difference_and_interval(comparison: Comparison) -> str:
 
 def arm_label(name: str) -> str:
     return "coupled (ablation)" if name == "coupled" else name
+
+
+def describe_winner(standing: Standing) -> str:
+    best = standing.best
+    if best is None or best.trial is None:
+        return "No trial has finished yet."
+    values = f" ({describe_values(best.values)})" if best.values else ""
+    if standing.selection is None:
+        return f"Leading so far: {best.name}{values}, with validation accuracy {best.score:.2f}."
+    scores = [score for score in standing.validation_scores(best.trial) if score is not None]
+    return f"Winner: {best.name}{values}, with validation accuracy {fmean(scores):.2f} over {len(scores)} seed(s)."
+
+
+def arm_rows(arms: Mapping[str, ArmScores]) -> list[list[str]]:
+    verdicts, rows = {each.against: each for each in comparisons(arms)}, []
+    for name, arm in arms.items():
+        by_seed = " ".join("–" if score is None else f"{score:.2f}" for score in arm.accuracy)
+        verdict = verdicts.get(name)
+        versus = [difference_and_interval(verdict), verdict.verdict] if verdict else [arm.failure or "", ""]
+        rows.append([arm_label(name), mean_and_deviation(arm), by_seed, *versus])
+    return rows

@@ -59,13 +59,21 @@ class Sequence:
             raise  # the process's CUDA context is spoiled, so the run needs another worker
         except torch.OutOfMemoryError as error:
             cause = str(error).splitlines()[0]
-            return Outcome(fatal=f"a trial needs more than its {self.gpu_share} of a GPU. Raise resources.gpu. {cause}")
+            return Outcome(
+                fatal=f"a trial needs more than its {self.gpu_share} of a GPU. Raise resources.gpu. {cause}"
+            )
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             place = f"{frame.filename.rpartition('/')[2]}, line {frame.lineno}"
             return Outcome(failure=f"{type(error).__name__}: {str(error)[:1000]} ({place})")
-        versions = {"lode-tune": release(), "torch": str(torch.__version__), "python": platform.python_version()}
-        return Outcome(history=learner.history, environment=Environment(device=describe(device), versions=versions))
+        versions = {
+            "lode-tune": release(),
+            "torch": str(torch.__version__),
+            "python": platform.python_version(),
+        }
+        return Outcome(
+            history=learner.history, environment=Environment(device=describe(device), versions=versions)
+        )
 
     def _device(self) -> torch.device:
         if self.gpu_share:
@@ -88,7 +96,9 @@ class Sequence:
         first_task = job.first_task if len(learner.history) == 1 else None
         if not learner.restorable:
             if len(learner.history) == 1:
-                log.warning("its class keeps state outside the buffers made in setup, so it gets no checkpoints.")
+                log.warning(
+                    "its class keeps state outside the buffers made in setup, so it gets no checkpoints."
+                )
         elif not learner.finished:
             self._ask("save", job.key, learner.checkpoint(), first_task)
         elif job.keep_predictor:
@@ -104,18 +114,27 @@ class Sequence:
         own = self._ask("load", job.key)
         if learner := self._restored(own, stream, device, sources):
             return learner
-        while job.first_task is not None and (answer := self._ask("claim", job.first_task, job.key)) is not True:
+        while (
+            job.first_task is not None and (answer := self._ask("claim", job.first_task, job.key)) is not True
+        ):
             if answer is False:
                 time.sleep(CLAIM_POLL_SECONDS)
             elif learner := self._restored(answer, stream, device, sources):
-                borrowed = {"shared": True, "timestamp_ms": now_ms(), "train_seconds": 0.0, "warmup_seconds": 0.0}
+                borrowed = {
+                    "shared": True,
+                    "timestamp_ms": now_ms(),
+                    "train_seconds": 0.0,
+                    "warmup_seconds": 0.0,
+                }
                 learner.history = [learner.history[0].model_copy(update=borrowed)]
                 return learner
             else:
                 break
         return Learner(job.config, stream, job.seed, device, sources)
 
-    def _restored(self, checkpoint: bytes | None, stream: Stream, device: torch.device, sources: Sources) -> Learner | None:
+    def _restored(
+        self, checkpoint: bytes | None, stream: Stream, device: torch.device, sources: Sources
+    ) -> Learner | None:
         if checkpoint is None:
             return None
         learner = Learner(self.job.config, stream, self.job.seed, device, sources)
@@ -136,4 +155,6 @@ class Sequence:
                 "folder, then run the same command again."
             ) from None
         except ray.exceptions.RayError as error:
-            raise _DriverError(f"the driver's checkpoint keeper is gone ({type(error).__name__}). Run again.") from None
+            raise _DriverError(
+                f"the driver's checkpoint keeper is gone ({type(error).__name__}). Run again."
+            ) from None

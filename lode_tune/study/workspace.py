@@ -26,7 +26,9 @@ class Store:
         address = uri or os.environ.get("MLFLOW_TRACKING_URI") or None
         if address is not None and _scheme(address) not in _SERVERS + _DATABASES:
             origin = "tracking.uri" if uri else "MLFLOW_TRACKING_URI"
-            raise InputError(f"{origin}: MLflow needs a server (http://HOST:PORT) or a database URL, not '{address}'.")
+            raise InputError(
+                f"{origin}: MLflow needs a server (http://HOST:PORT) or a database URL, not '{address}'."
+            )
         return cls(workspace, address)
 
     @property
@@ -79,7 +81,10 @@ class Store:
                 moved = [
                     (root + location.rpartition(marker)[2], row)
                     for row, location in locations
-                    if location and location.startswith("file:") and marker in location and not location.startswith(root)
+                    if location
+                    and location.startswith("file:")
+                    and marker in location
+                    and not location.startswith(root)
                 ]
                 database.executemany(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", moved)
 

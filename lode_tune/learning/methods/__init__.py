@@ -34,7 +34,9 @@ def find_method(name: str, sources: Sources | None = None) -> tuple[str, type[Me
         return name, load_class(name, Method, sources)
     known = known_name(name, tuple(METHODS))
     if known is None and "lode" in name.lower():
-        raise InputError(f"there is no method '{name}'. Name the method that LODE joins, and add a lode section.")
+        raise InputError(
+            f"there is no method '{name}'. Name the method that LODE joins, and add a lode section."
+        )
     if known is None:
         hint = "Add the class, as file.py:Name." if name.endswith(".py") else did_you_mean(name, METHODS)
         raise InputError(f"there is no method '{name}'. {hint}")

@@ -37,8 +37,12 @@ class Bic(ExemplarMethod):
     """BiC: distillation, then a two-scalar correction of the new logits on held-out rows."""
 
     class Settings(ExemplarMethod.Settings):
-        held_out: float = Field(0.1, gt=0, lt=1, description="the share of the exemplars that fits the correction")
-        scale_distillation: bool = Field(False, description="multiply distillation by the squared temperature")
+        held_out: float = Field(
+            0.1, gt=0, lt=1, description="the share of the exemplars that fits the correction"
+        )
+        scale_distillation: bool = Field(
+            False, description="multiply distillation by the squared temperature"
+        )
 
     defaults = {"train.lr": 0.03, "train.momentum": 0.9, "train.weight_decay": 2e-4, "train.schedule": "step",
                 "train.milestones": [0.4, 0.6, 0.8]}  # fmt: skip
@@ -56,7 +60,9 @@ class Bic(ExemplarMethod):
     def start_task(self) -> None:
         rows, classes = super().training_rows(), self.task.classes
         by_class = [self.shuffled(rows[self.data.labels[rows] == label]) for label in range(classes.stop)]
-        wanted = int(self.settings.held_out * self.settings.memory_size / classes.start) if classes.start else 0
+        wanted = (
+            int(self.settings.held_out * self.settings.memory_size / classes.start) if classes.start else 0
+        )
         count = max(1, min(wanted, min(map(len, by_class)) - 1)) if classes.start else 0
         self.held_out = torch.cat([members[:count] for members in by_class])
 
@@ -88,7 +94,12 @@ class Bic(ExemplarMethod):
             return F.cross_entropy(corrected, labels[part]) + 0.05 * self.correction.b.square()
 
         self.correction.restart(self.task.classes)
-        self.fit(self.correction.parameters(), torch.arange(len(labels), device=labels.device), loss, CORRECTION_TRAINING)
+        self.fit(
+            self.correction.parameters(),
+            torch.arange(len(labels), device=labels.device),
+            loss,
+            CORRECTION_TRAINING,
+        )
 
     def predict(self, images: Tensor) -> Tensor:
         return self.seen_only(self.correction(self.network(images)))

@@ -23,6 +23,9 @@ class ClsEr(AveragingMethod):
         if replay is None:
             return self.new_task_loss.forward(self.network(batch.images), batch.labels).mean()
         new, old = self.network(torch.cat([batch.images, replay.images])).split([len(batch), len(replay)])
-        losses = [self.new_task_loss(new, batch.labels), F.cross_entropy(old, replay.labels, reduction="none")]
+        losses = [
+            self.new_task_loss(new, batch.labels),
+            F.cross_entropy(old, replay.labels, reduction="none"),
+        ]
         consistency = F.mse_loss(old, self.average(replay.images))
         return torch.cat(losses).mean() + self.settings.consistency_weight * consistency

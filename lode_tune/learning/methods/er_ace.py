@@ -23,7 +23,11 @@ class ErAce(ReplayMethod):
     static_step = True
 
     def make_head(self, width: int) -> nn.Module:
-        return CosineHead(width, self.class_count, 10) if self.settings.head == "cosine" else super().make_head(width)
+        return (
+            CosineHead(width, self.class_count, 10)
+            if self.settings.head == "cosine"
+            else super().make_head(width)
+        )
 
     def setup(self) -> None:
         super().setup()

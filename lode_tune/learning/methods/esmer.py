@@ -14,7 +14,9 @@ class Esmer(AveragingMethod):
     class Settings(AveragingMethod.Settings):
         loss_margin: Positive = Field(1.2, description="errors above this multiple of the usual are damped")
         error_decay: float = Field(0.99, ge=0, lt=1, description="the error memory's decay")
-        std_margin: Weight = Field(1.0, description="deviations above the mean at which an error is an outlier")
+        std_margin: Weight = Field(
+            1.0, description="deviations above the mean at which an error is an outlier"
+        )
         warmup_epochs: int = Field(1, ge=0, description="each task's first epochs, which store nothing")
 
     settings: Settings
@@ -51,7 +53,9 @@ class Esmer(AveragingMethod):
         if replay is None:
             return loss
         consistency = F.mse_loss(logits[1], stable[1])
-        return loss + F.cross_entropy(logits[1], replay.labels) + self.settings.consistency_weight * consistency
+        return (
+            loss + F.cross_entropy(logits[1], replay.labels) + self.settings.consistency_weight * consistency
+        )
 
     def remember(self, batch: Batch) -> None:
         ordinary = batch.notes["errors"] <= self.settings.loss_margin * self.usual_error

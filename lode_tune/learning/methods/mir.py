@@ -38,7 +38,9 @@ class Mir(ReplayMethod):
         candidates = self.data.batch(self.shuffled(old_rows)[: self.settings.candidates])
         chosen = self.most_interfered(batch, candidates)
         new, old = self.network.apart(batch.images, candidates.images[chosen])
-        return self.new_task_loss.forward(new, batch.labels).mean() + F.cross_entropy(old, candidates.labels[chosen])
+        return self.new_task_loss.forward(new, batch.labels).mean() + F.cross_entropy(
+            old, candidates.labels[chosen]
+        )
 
     def most_interfered(self, batch: Batch, candidates: Batch) -> Tensor:
         """Take the step on a copy, and rank the candidates by how much their loss grows."""

@@ -50,7 +50,9 @@ class Pass(Method):
         # As if the head grew now: weight decay has worn down the rows that were waiting.
         bound, classes = self.network.backbone.width**-0.5, self.task.classes
         for parameter in self.network.head.parameters():
-            parameter[TURNS * classes.start : TURNS * classes.stop].uniform_(-bound, bound, generator=self.generator)
+            parameter[TURNS * classes.start : TURNS * classes.stop].uniform_(
+                -bound, bound, generator=self.generator
+            )
 
     def seen_logits(self, features: Tensor) -> Tensor:
         logits: Tensor = self.network.head(features)

@@ -47,10 +47,17 @@ class PodNet(CosineMethod):
         spatial_weight: Weight = Field(3.0, description="of the pooled distillation")
         feature_weight: Weight = Field(1.0, description="of the final features' distillation")
         proxies: int = Field(10, ge=1, le=1000, description="for each class")
-        balance_epochs: int = Field(20, ge=0, description="of training the proxies on the memory, at rate 0.05")
+        balance_epochs: int = Field(
+            20, ge=0, description="of training the proxies on the memory, at rate 0.05"
+        )
 
     settings: Settings
-    defaults = {"train.lr": 0.03, "train.momentum": 0.9, "train.weight_decay": 5e-4, "train.schedule": "cosine"}
+    defaults = {
+        "train.lr": 0.03,
+        "train.momentum": 0.9,
+        "train.weight_decay": 5e-4,
+        "train.schedule": "cosine",
+    }
     search_space = {
         "train.lr": {"low": 0.01, "high": 0.1, "log": True},
         "method.spatial_weight": {"low": 1.0, "high": 8.0, "log": True},
@@ -73,7 +80,9 @@ class PodNet(CosineMethod):
         return centres
 
     def classification(self, features: Tensor, labels: Tensor) -> Tensor:
-        return neighbourhood_loss(self.scale * self.network.head(features)[:, : self.task.classes.stop], labels)
+        return neighbourhood_loss(
+            self.scale * self.network.head(features)[:, : self.task.classes.stop], labels
+        )
 
     def loss(self, batch: Batch) -> Tensor:
         features, stages = self.network.features_and_stages(batch.images)
@@ -83,7 +92,9 @@ class PodNet(CosineMethod):
         with torch.no_grad():
             old_features, old_stages = self.teacher.network.features_and_stages(batch.images)
         distillation = self.settings.spatial_weight * pooled_distillation(stages, old_stages)
-        distillation += self.settings.feature_weight * (1 - F.cosine_similarity(features, old_features).mean())
+        distillation += self.settings.feature_weight * (
+            1 - F.cosine_similarity(features, old_features).mean()
+        )
         return classification + math.sqrt(self.task.classes.stop / len(self.task.classes)) * distillation
 
     def consolidate(self) -> None:
@@ -95,4 +106,9 @@ class PodNet(CosineMethod):
 
         if self.task.index:
             balancing = {"epochs": self.settings.balance_epochs, "lr": 0.05, "schedule": "constant"}
-            self.fit(self.network.head.parameters(), self.memory.rows, loss, self.train_config.model_copy(update=balancing))
+            self.fit(
+                self.network.head.parameters(),
+                self.memory.rows,
+                loss,
+                self.train_config.model_copy(update=balancing),
+            )

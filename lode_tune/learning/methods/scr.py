@@ -29,7 +29,10 @@ class Scr(ReplayMethod):
         review: bool = Field(True, description="end each task with a gentle pass over the memory")
 
     defaults = {"train.lr": 0.1}
-    search_space = {"train.lr": {"low": 0.03, "high": 0.3, "log": True}, "method.temperature": [0.07, 0.1, 0.2]}
+    search_space = {
+        "train.lr": {"low": 0.03, "high": 0.3, "log": True},
+        "method.temperature": [0.07, 0.1, 0.2],
+    }
     no_lode = "its loss is contrastive, with no cross-entropy to decouple."
     static_step = True
 
@@ -52,7 +55,9 @@ class Scr(ReplayMethod):
     def end_task(self) -> None:
         rows = self.memory.rows
         if self.settings.review:
-            once = self.train_config.model_copy(update={"epochs": 1, "batch_size": self.settings.replay_batch})
+            once = self.train_config.model_copy(
+                update={"epochs": 1, "batch_size": self.settings.replay_batch}
+            )
             self.fit(self.network.train().parameters(), rows, lambda part: self.contrast(part) / 10, once)
             self.network.eval()
         self.nearest_mean.fit(self.embed(rows), self.data.labels[rows])

@@ -14,7 +14,9 @@ TEMPERATURE = 2
 
 def separated_softmax(logits: Tensor, labels: Tensor, new_rows: int, classes: range) -> Tensor:
     """New rows, which come first, compete among the new classes, and exemplars among all the old."""
-    new = F.cross_entropy(logits[:new_rows, classes.start : classes.stop], labels[:new_rows] - classes.start, reduction="sum")
+    new = F.cross_entropy(
+        logits[:new_rows, classes.start : classes.stop], labels[:new_rows] - classes.start, reduction="sum"
+    )
     old = F.cross_entropy(logits[new_rows:, : classes.start], labels[new_rows:], reduction="sum")
     return (new + old) / len(labels)
 

@@ -45,7 +45,9 @@ class Tamil(AveragingMethod):
 
     class Settings(AveragingMethod.Settings):
         ema_update_rate: UpdateRate = 0.05
-        consistency_weight: Weight = Field(0.1, description="pulls replay logits towards the averaged network's")
+        consistency_weight: Weight = Field(
+            0.1, description="pulls replay logits towards the averaged network's"
+        )
         label_weight: Weight = Field(0.5, description="of the cross-entropy on a draw")
         discrepancy_weight: Weight = Field(0.1, description="pushes the new gate away from the old ones")
 

@@ -54,5 +54,7 @@ class Ucir(CosineMethod):
         with torch.no_grad():
             old_features = self.teacher.network.features(batch.images)
         drift = 1 - F.cosine_similarity(features, old_features).mean()
-        ranking = margin_ranking(cosines, batch.labels, classes, self.settings.margin, self.settings.negatives)
+        ranking = margin_ranking(
+            cosines, batch.labels, classes, self.settings.margin, self.settings.negatives
+        )
         return classification + self.distillation_weight() * drift + ranking

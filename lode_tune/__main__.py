@@ -1,0 +1,3 @@
+from lode_tune.cli.app import main
+
+main()

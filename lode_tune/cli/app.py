@@ -1,0 +1,250 @@
+"""The commands. Each imports what it needs, so that `--help` loads no torch."""
+
+import errno
+import json
+import os
+import shlex
+import sys
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lode_tune._version import __version__
+from lode_tune.errors import InputError, StudyError
+from lode_tune.study.interruption import Interrupted, interruptible
+
+app = typer.Typer(
+    help="Tune continual learners: search on validation data, replay over five seeds, export a checked config.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+StudyArgument = Annotated[
+    str, typer.Argument(metavar="STUDY", help="A study file, or a bundled study's name.")
+]
+FolderArgument = Annotated[Path, typer.Argument(metavar="FOLDER", help="A study's folder: WORKSPACE/NAME.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="PATH=VALUE", help="Override a field; repeatable.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
+WORKSPACE = Path("studies")
+
+
+class Format(StrEnum):
+    yaml = "yaml"
+    json = "json"
+    flags = "flags"
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"lode-tune {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    from lode_tune.cli.terminal import show_messages
+
+    show_messages()
+
+
+@app.command()
+def run(
+    study: StudyArgument,
+    workspace: Annotated[Path, typer.Option(help="Holds mlflow.db and a folder for each study.")] = WORKSPACE,
+    address: Annotated[str | None, typer.Option(help="A Ray cluster's HOST:PORT; else RAY_ADDRESS.")] = None,
+    settings: Settings = None,
+) -> None:
+    """Search, confirm, replay and export. Run again, it resumes or extends."""
+    try:
+        with interruptible():
+            from lode_tune.cli.progress import live_progress
+            from lode_tune.cli.tables import print_closing
+            from lode_tune.study.driver import run_studies
+
+            with live_progress() as listener:
+                studies = run_studies(study, workspace, address, settings or [], listener)
+            print_closing(studies)
+    except Interrupted:
+        print(f"\nInterrupted. To resume:\n  lode-tune {shlex.join(sys.argv[1:])}", file=sys.stderr)
+        raise
+
+
+@app.command()
+def train(
+    config: Annotated[str, typer.Argument(metavar="CONFIG", help="A run config, a best.yaml or a study.")],
+    seed: Annotated[int, typer.Option(help="The training seed.")] = 1,
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Train one sequence without Ray, and score it on the test set."""
+    from contextlib import redirect_stdout
+
+    from lode_tune import training
+    from lode_tune.cli.tables import print_training
+
+    with redirect_stdout(sys.stderr):  # a user's method may print
+        result = training.train(config, seed, settings or [])
+    print(json.dumps(asdict(result))) if as_json else print_training(result)
+
+
+@app.command()
+def status(folder: FolderArgument, as_json: Json = False) -> None:
+    """Show where a study stands, also while it runs."""
+    from lode_tune.cli.tables import print_standing
+    from lode_tune.study.standing import Standing
+
+    standing = Standing.read(folder)
+    print(json.dumps(standing.status())) if as_json else print_standing(standing)
+
+
+@app.command()
+def verify(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="An exported best.yaml.")],
+    rerun: Annotated[
+        bool, typer.Option("--rerun", help="Also train a seed again; this runs any file.py.")
+    ] = False,
+    seed: Annotated[int | None, typer.Option(help="The seed to train again; by default the first.")] = None,
+    settings: Settings = None,
+) -> None:
+    """Check an export's schema, digest and evidence."""
+    from lode_tune.study.export import verify_export
+
+    if seed is not None and not rerun:
+        raise InputError("--seed goes with --rerun.")
+    export = verify_export(file, settings or [])
+    print(f"{file}: schema, digest and evidence are in order.", flush=True)
+    if rerun:
+        from lode_tune.study.rerun import rerun as train_again
+
+        print(train_again(file, export, seed, settings or []))
+
+
+@app.command()
+def export(
+    folder: FolderArgument,
+    kind: Annotated[
+        Format, typer.Option("--format", help="flags is for the LODE authors' main.py.")
+    ] = Format.yaml,
+) -> None:
+    """Print a finished study's validated config."""
+    from lode_tune.config.parsing import parse_file
+    from lode_tune.study.export import finished_export
+    from lode_tune.study.flags import to_flags
+
+    path, config = finished_export(folder)
+    if kind is Format.yaml:
+        print(path.read_text("utf-8"), end="")
+    elif kind is Format.json:
+        values = parse_file(path).values
+        if values.get("lode"):
+            values["lode"] = config.model_dump()["lode"]  # with C as it is spelled
+        print(json.dumps(values, indent=2, ensure_ascii=False))
+    else:
+        print(to_flags(config))
+
+
+@app.command()
+def plan(study: StudyArgument, settings: Settings = None) -> None:
+    """Check a study's file, data and resources, and forecast its cost on this machine."""
+    from lode_tune.cli.tables import print_forecast
+    from lode_tune.study.forecast import forecast
+    from lode_tune.study.preparation import prepare
+
+    for prepared in prepare(study, settings or []).values():
+        print_forecast(forecast(prepared))
+
+
+@app.command()
+def report(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="FOLDER...", help="One study's folder, or several.")
+    ],
+    output: Annotated[
+        Path | None, typer.Option(help="By default its report.html, or ./comparison.html.")
+    ] = None,
+) -> None:
+    """Write a study's HTML report, or one table of several studies (also as CSV, Markdown and LaTeX)."""
+    from lode_tune.study.report.page import write_comparison, write_report
+    from lode_tune.study.standing import Standing
+
+    studies = [Standing.read(folder) for folder in folders]
+    if len(studies) == 1:
+        written = [write_report(studies[0], output or studies[0].folder.report_file)]
+    else:
+        written = write_comparison(studies, output or Path("comparison.html"))
+    print(*written, sep="\n")
+
+
+@app.command()
+def ui(
+    workspace: Annotated[
+        Path, typer.Argument(metavar="[WORKSPACE]", help="The folder with mlflow.db.")
+    ] = WORKSPACE,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default the first free from 5000.")
+    ] = None,
+) -> None:
+    """Serve MLflow's UI on loopback."""
+    from lode_tune.study.ui import serve
+
+    serve(workspace, port, lambda line: print(line, flush=True))
+
+
+@app.command("list")
+def list_() -> None:
+    """List the bundled studies and methods."""
+    from lode_tune.cli.tables import print_catalogue
+
+    print_catalogue()
+
+
+@app.command()
+def init(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="A bundled study to copy, or a new study's name.")
+    ],
+) -> None:
+    """Write NAME.yaml here: a commented study file to edit."""
+    from lode_tune.study.templates import write_template
+
+    print(write_template(name))
+
+
+@app.command()
+def schema() -> None:
+    """Print the study file's JSON Schema."""
+    from lode_tune.study.templates import json_schema
+
+    print(json.dumps(json_schema(), indent=2, ensure_ascii=False))
+
+
+def main() -> None:
+    try:
+        with interruptible():
+            app(prog_name="lode-tune")
+    except Interrupted as stop:
+        sys.exit(stop.exit_code)
+    except (InputError, StudyError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = " Free some disk space, then run the same command again." if full else ""
+        print(
+            f"error: {error.filename or 'a write failed'}: {os.strerror(error.errno)}.{fix}", file=sys.stderr
+        )
+        sys.exit(1)

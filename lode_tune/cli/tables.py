@@ -1,0 +1,113 @@
+"""What the commands print for people."""
+
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+if TYPE_CHECKING:
+    from lode_tune.study.forecast import Forecast
+    from lode_tune.study.standing import Standing
+    from lode_tune.training import TrainResult
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    table = Table(*(Column(name, overflow="fold") for name in header), box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*row)
+    console.print(table)
+
+
+def print_standing(standing: Standing) -> None:
+    from lode_tune.study.wording import ARM_HEADER, arm_rows, describe_run, describe_winner
+
+    counts = ", ".join(
+        f"{count} {state}" for state, count in Counter(run.state for run in standing.trials).items()
+    )
+    print(f"{standing.name}: {standing.state}. Trials: {counts or 'none yet'}.")
+    if standing.manifest.error:
+        print(f"It stopped because {standing.manifest.error}")
+    for run in standing.runs.values():
+        if run.state == "running" and run.history:
+            print(describe_run(run))
+    print(describe_winner(standing))
+    if arms := standing.arms():
+        _table(ARM_HEADER, arm_rows(arms))
+
+
+def print_closing(studies: dict[str | None, Standing]) -> None:
+    from lode_tune.study.driver import comparison_file
+    from lode_tune.study.report.advice import advice
+    from lode_tune.study.report.table import comparison_table
+
+    first = next(iter(studies.values()))
+    if None in studies:
+        print_standing(first)
+        print(*(f"Note: {note}\n" for note in advice(first)), sep="", end="")
+        files = {
+            "config": first.folder.export_file,
+            "report": first.folder.report_file,
+            "trials": first.folder.trials_file,
+        }
+    else:
+        table = comparison_table(list(studies.values()), [str(label) for label in studies])
+        _table(table.header, table.rows)
+        print(*(f"Note: {note}\n" for note in table.notes), sep="", end="")
+        files = {"table": comparison_file(studies)}
+    for name, path in files.items():
+        print(f"{name:7} {path}")
+    print(
+        f"MLflow  {first.manifest.config.tracking.uri or 'lode-tune ui ' + shlex.quote(str(first.folder.path.parent))}"
+    )
+
+
+def print_training(result: TrainResult) -> None:
+    tasks = len(result.matrix[-1])
+    rows = ([f"task {len(row)}", *(f"{accuracy:.2f}" for accuracy in row)] for row in result.matrix)
+    _table(["after", *(f"task {task}" for task in range(1, tasks + 1))], rows)
+    print(
+        f"Test accuracy {result.accuracy:.2f} (task-aware {result.task_aware_accuracy:.2f}), seed {result.seed}."
+    )
+    if result.forgetting is not None:
+        print(f"Forgetting {result.forgetting:.2f}, backward transfer {result.backward_transfer:.2f}.")
+    print(f"{result.steps:,} steps in {result.train_seconds:.1f} s on {result.device}.")
+
+
+def print_forecast(forecast: Forecast) -> None:
+    slices = forecast.slices
+    print(f"{forecast.name}: the file, the data and the resources are in order.")
+    print(f"{slices.concurrent} at once, each on {slices.cpu:g} CPU and {slices.gpu:g} GPU.")
+    rows = [(stage, str(runs), _duration(seconds)) for stage, (runs, seconds) in forecast.stages.items()]
+    _table(["stage", "sequences", "time"], [*rows, ("total", "", _duration(forecast.seconds))])
+    print(
+        f"Memory: about {forecast.memory_bytes / 2**30:.1f} GiB. Disk: about {forecast.disk_bytes / 2**20:,.0f} MiB."
+    )
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def print_catalogue() -> None:
+    from lode_tune.config.documents import bundled_studies
+    from lode_tune.learning.methods import METHODS, find_method
+
+    first_lines = {name: path.read_text("utf-8").splitlines()[0] for name, path in bundled_studies().items()}
+    _table(["study", ""], [(name, line.lstrip("# ")) for name, line in first_lines.items()])
+    methods = dict(map(find_method, METHODS))
+    _table(
+        ["method", "LODE", ""],
+        [(name, "" if each.no_lode else "joins", each.__doc__ or "") for name, each in methods.items()],
+    )

@@ -1,0 +1,7 @@
+# The paper's table 9 on TinyImageNet.
+extends: table9-cifar100.yaml
+data: {source: tiny-imagenet, tasks: 10}
+train: {epochs: 100}
+compare:
+  icarl: {train: {lr: 0.03}}
+  lode-esmer: {train: {epochs: 50}}
