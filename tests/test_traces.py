@@ -10,8 +10,9 @@ import torch
 from lode_tune.config.run import RunConfig
 from lode_tune.data.dataset import Rows
 from lode_tune.data.stream import Stream, divide
+from lode_tune.learning.backbones import Backbone, ConvNorm
 from lode_tune.learning.learner import Learner
-from lode_tune.learning.stepping import compilations
+from tests.support import need
 
 TRACES = sorted((Path(__file__).parent / "traces").glob("*.json"))
 NETWORK = """
@@ -30,11 +31,26 @@ def as_images(pixels):
     return np.array(pixels, dtype=np.uint8)[:, None, :, None]
 
 
-def learner_for(trace, compiled):
+class AsConvolution(Backbone):
+    """The trace's hidden layer as the centre of a 3 × 3 filter on 1 × 1 maps, so that our layers run it."""
+
+    def __init__(self, weight, compiled):
+        super().__init__()
+        self.width, inputs = weight.shape
+        self.layer = ConvNorm(self.width, self.width, 3, 1, compiled)
+        self.layer.conv.weight.data.zero_()[:, :inputs, 1, 1] = weight
+
+    def forward(self, images, sizes, staged=False):
+        pixels = images.flatten(1)
+        maps = torch.nn.functional.pad(pixels, (0, self.width - pixels.shape[1]))[..., None, None]
+        return self.layer(maps, sizes).flatten(1), []
+
+
+def learner_for(trace):
     settings = dict(trace["settings"])
     del settings["classes_per_task"]
     batches = [batch for task in trace["tasks"] for batch in task["batches"]]
-    train = {"lr": settings.pop("lr"), "epochs": settings.pop("epochs"), "compile": compiled}
+    train = {"lr": settings.pop("lr"), "epochs": settings.pop("epochs")}
     config = RunConfig.model_validate(
         {
             "data": {"source": "trace", "augment": "none"},
@@ -84,20 +100,20 @@ def test_all_six_traces_are_present():
     assert {path.stem for path in TRACES} >= {"er", "derpp", "esmer", "lode_er", "lode_derpp", "lode_esmer"}
 
 
-@pytest.mark.parametrize("path", TRACES, ids=lambda path: path.stem)
-def test_eager_step_matches_traces(path):
-    trace = json.loads(path.read_text())
-    assert_matches(trace, learner_for(trace, compiled=False))
+@pytest.fixture(params=TRACES, ids=lambda path: path.stem)
+def trace(request):
+    return json.loads(request.param.read_text())
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("path", TRACES, ids=lambda path: path.stem)
-def test_compiled_step_matches_traces(path, monkeypatch):
-    # A trace's memory never holds a full draw, so each step is declared steady and compiles for its own size.
-    monkeypatch.setattr(
-        "lode_tune.learning.stepping.Stepper.is_steady", lambda self, rows: self.steps % 6 == 3
-    )
-    trace, before = json.loads(path.read_text()), compilations()
-    torch.compiler.reset()
-    assert_matches(trace, learner_for(trace, compiled=True))
-    assert compilations() > before
+def test_a_users_network_matches_traces(trace):
+    assert_matches(trace, learner_for(trace))
+
+
+@pytest.mark.parametrize("compiled", [False, True], ids=["merged", "compiled"])
+def test_our_layers_match_traces(trace, compiled, monkeypatch):
+    if compiled:
+        need("c++")
+    backbone = AsConvolution(torch.tensor(trace["initial"]["hidden_weight"]), compiled)
+    assert backbone.layer.winograd == compiled
+    monkeypatch.setattr("lode_tune.learning.method.build_backbone", lambda *_: backbone)
+    assert_matches(trace, learner_for(trace))

@@ -17,7 +17,7 @@ from lode_tune.errors import InputError, StudyError
 from lode_tune.study.interruption import Interrupted, interruptible
 
 app = typer.Typer(
-    help="Tune continual learners: search on validation data, replay over five seeds, export a checked config.",
+    help="Tune continual learners: search on validation data, replay on five seeds, export a checked config.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

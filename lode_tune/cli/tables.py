@@ -46,8 +46,10 @@ def print_standing(standing: Standing) -> None:
 
 def print_closing(studies: dict[str | None, Standing]) -> None:
     from lode_tune.study.driver import comparison_file
+    from lode_tune.study.ledger import without_password
     from lode_tune.study.report.advice import advice
     from lode_tune.study.report.table import comparison_table
+    from lode_tune.study.workspace import Store
 
     first = next(iter(studies.values()))
     if None in studies:
@@ -65,18 +67,16 @@ def print_closing(studies: dict[str | None, Standing]) -> None:
         files = {"table": comparison_file(studies)}
     for name, path in files.items():
         print(f"{name:7} {path}")
-    print(
-        f"MLflow  {first.manifest.config.tracking.uri or 'lode-tune ui ' + shlex.quote(str(first.folder.path.parent))}"
-    )
+    store = Store.choose(first.folder.path.parent, first.manifest.config.tracking.uri)
+    print(f"MLflow  {without_password(store.address) or 'lode-tune ui ' + shlex.quote(str(store.workspace))}")
 
 
 def print_training(result: TrainResult) -> None:
     tasks = len(result.matrix[-1])
     rows = ([f"task {len(row)}", *(f"{accuracy:.2f}" for accuracy in row)] for row in result.matrix)
     _table(["after", *(f"task {task}" for task in range(1, tasks + 1))], rows)
-    print(
-        f"Test accuracy {result.accuracy:.2f} (task-aware {result.task_aware_accuracy:.2f}), seed {result.seed}."
-    )
+    aware = result.task_aware_accuracy
+    print(f"Test accuracy {result.accuracy:.2f} (task-aware {aware:.2f}), seed {result.seed}.")
     if result.forgetting is not None:
         print(f"Forgetting {result.forgetting:.2f}, backward transfer {result.backward_transfer:.2f}.")
     print(f"{result.steps:,} steps in {result.train_seconds:.1f} s on {result.device}.")
@@ -88,9 +88,8 @@ def print_forecast(forecast: Forecast) -> None:
     print(f"{slices.concurrent} at once, each on {slices.cpu:g} CPU and {slices.gpu:g} GPU.")
     rows = [(stage, str(runs), _duration(seconds)) for stage, (runs, seconds) in forecast.stages.items()]
     _table(["stage", "sequences", "time"], [*rows, ("total", "", _duration(forecast.seconds))])
-    print(
-        f"Memory: about {forecast.memory_bytes / 2**30:.1f} GiB. Disk: about {forecast.disk_bytes / 2**20:,.0f} MiB."
-    )
+    memory, disk = forecast.memory_bytes / 2**30, forecast.disk_bytes / 2**20
+    print(f"Memory: about {memory:.1f} GiB. Disk: about {disk:,.0f} MiB.")
 
 
 def _duration(seconds: float) -> str:

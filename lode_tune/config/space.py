@@ -60,16 +60,15 @@ def flatten_space(space: Any, document: Document) -> Any:
     """The parser nests `lode.rho` as lode → rho. A null entry searches nothing."""
     if not isinstance(space, dict):
         return space
-    flat = {}
+    flat: dict[str, Any] = {}
     for section, fields in space.items():
         if fields is None:
             continue
         if section not in ("train", "method", "lode") or not isinstance(fields, dict):
             home = "train" if TrainConfig.field_named(section) else "method"
             meant = f"lode.{LodeConfig.field_named(section)}" if LodeConfig.field_named(section) else None
-            hint = f" Did you mean '{meant or f'{home}.{section}'}'?" * (
-                section not in StudyConfig.model_fields
-            )
+            meant = meant or f"{home}.{section}"
+            hint = "" if section in StudyConfig.model_fields else f" Did you mean '{meant}'?"
             problem = f"only train, method and lode fields can be searched, each by its whole path.{hint}"
             raise document.refuse(f"search.space.{section}", problem)
         flat |= {f"{section}.{field}": domain for field, domain in fields.items() if domain is not None}

@@ -69,4 +69,4 @@ class TrainingRows:
         inside = (lines >= 0) & (lines < height) & (columns >= 0) & (columns < width)
         sources = (rows[:, None, None] * height + lines) * width + columns
         gathered = self.pixels.view(-1, channels).index_select(0, (sources * inside).flatten())
-        return gathered.view(len(rows), height, width, channels) * inside[..., None]
+        return gathered.view(len(rows), height, width, channels).mul(inside[..., None])

@@ -51,6 +51,7 @@ def list_folder(root: Path) -> Listing:
         train = _by_class(root)
         return Listing(tuple(natural_order(list(train))), train, None)
     train = _by_class(train_folder)
+    test: Files | None
     annotations = root / "val" / "val_annotations.txt"
     if annotations.is_file() and (root / "val" / "images").is_dir():
         test = _annotated(annotations)  # TinyImageNet, whose test/ has no labels

@@ -77,8 +77,8 @@ def class_order(dataset: Dataset, config: DataConfig) -> list[int]:
     order = _labels_of(config.class_order, dataset, "data.class_order")
     if odd := sorted(set(order) ^ set(labels)):
         raise InputError(
-            f"data.class_order must list exactly the classes in use, and differs at '{dataset.classes[odd[0]]}'. "
-            "To use fewer classes, set data.classes."
+            f"data.class_order must list exactly the classes in use, and differs at "
+            f"'{dataset.classes[odd[0]]}'. To use fewer classes, set data.classes."
         )
     return order
 

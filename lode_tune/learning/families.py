@@ -59,8 +59,8 @@ class AveragingMethod(ReplayMethod):
             )
         if min(horizon, sum(steps)) > rate * LONGEST_LOOK_BACK_IN_TASKS * max(steps):
             found["method.ema_update_rate"] = (
-                f"at {rate}, with alpha {alpha}, a task of {max(steps):,} steps is too short for the averaged "
-                "network, which predicts, to follow. Raise the rate, or lower alpha."
+                f"at {rate}, with alpha {alpha}, a task of {max(steps):,} steps is too short for the "
+                "averaged network, which predicts, to follow. Raise the rate, or lower alpha."
             )
         return found
 

@@ -69,11 +69,10 @@ def should_compile(
 
 def _eager_seconds(config: RunConfig, stream: Stream) -> float:
     with torch.device("meta"), FlopCounterMode(display=False) as counter:
-        build_backbone(config.model.name, stream.image_shape, {}).eval()(
-            torch.empty(1, *stream.image_shape), (1,)
-        )
-    rows = config.train.batch_size + (config.value_at("method.replay_batch") or 0)
-    forward_and_backward = 3 * counter.get_total_flops()
+        backbone = build_backbone(config.model.name, stream.image_shape, {}).eval()
+        backbone(torch.empty(1, *stream.image_shape), (1,))
+    rows: int = config.train.batch_size + (config.value_at("method.replay_batch") or 0)
+    forward_and_backward: int = 3 * counter.get_total_flops()
     return forward_and_backward * rows * sum(steps_by_task(config, stream)) / EAGER_FLOPS
 
 

@@ -29,7 +29,7 @@ class Keeper:
         return path.read_bytes() if path.exists() else None
 
     def claim(self, first_task: str, key: str) -> bytes | bool:
-        """The first task if it is stored. Otherwise True if the caller is to train it, False if it must wait."""
+        """The stored first task. Otherwise True if the caller is to train it, False if it must wait."""
         return self.load(f"first-{first_task}") or self._trainers.setdefault(first_task, key) == key
 
     def release(self, key: str) -> None:

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import ray
 from ray import tune
@@ -125,7 +125,7 @@ class Executor:
         finally:
             if self._controller is not None:
                 self._controller._actor_manager.cleanup()
-            ray.kill(self._keeper)
+            ray.kill(cast(Any, self._keeper))
 
     def suggest(self) -> dict[str, Any] | None:
         job = self.stages.next_job() if len(self._keys) < self.slices.concurrent else None

@@ -57,7 +57,7 @@ class StudyFolder:
             lock.acquire(timeout=1)  # `status` holds it for an instant
         except Timeout:
             raise InputError(
-                f"another lode-tune is running the study in {self.path}. Wait for it, or watch it with status."
+                f"another lode-tune is running the study in {self.path}. Wait, or watch it with status."
             ) from None
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
             raise InputError(f"can't make {self.path}: {error.strerror}. Choose another workspace.") from None

@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+from pydantic import Field
+
 from lode_tune._version import __version__
 from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension
@@ -27,13 +29,13 @@ class Job(Stored):
 
 
 class Outcome(Stored):
-    history: list[TaskResult] = []
+    history: list[TaskResult] = Field(default_factory=list)
     environment: Environment | None = None
     failure: str | None = None  # of this run
     diverged: bool = False
     bad_input: str | None = None  # these two stop the study, and leave the run open
     fatal: str | None = None
-    notes: list[str] = []
+    notes: list[str] = Field(default_factory=list)
 
 
 def first_task_key(config: RunConfig, seed: int, final: bool) -> str:

@@ -146,8 +146,8 @@ class Ledger:
             yield
         except (ImportError, sqlalchemy.exc.ArgumentError) as error:
             raise InputError(
-                f"tracking.optuna: can't use {self.place} ({error.__cause__ or error}). For PostgreSQL, install "
-                "the postgres extra and write postgresql+psycopg://user@host/database."
+                f"tracking.optuna: can't use {self.place} ({error.__cause__ or error}). For PostgreSQL, "
+                "install the postgres extra and write postgresql+psycopg://user@host/database."
             ) from None
         except (sqlalchemy.exc.SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
             cause = error.__cause__ if isinstance(error, optuna.exceptions.StorageInternalError) else error

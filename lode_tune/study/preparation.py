@@ -105,7 +105,7 @@ class Prepared:
         ]
         if changed:
             raise InputError(
-                f"the study in {folder} was started with other settings, so its scores would not be comparable:\n"
+                f"the study in {folder} began with other settings, so its scores would not be comparable:\n"
                 + "\n".join(changed)
                 + "\nPut them back, or start a new study with --set name=NEW."
             )

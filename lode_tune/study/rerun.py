@@ -34,4 +34,4 @@ def rerun(path: str | os.PathLike[str], export: Export, seed: int | None, overri
         raise StudyError(
             f"{gap} {platform}: further than the {allowance:.2f} points allowed across platforms."
         )
-    return f"{gap} {platform}. That is not exact, but within the {allowance:.2f} points allowed across platforms."
+    return f"{gap} {platform}. That is within the {allowance:.2f} points allowed across platforms."

@@ -16,7 +16,8 @@ from lode_tune.study.statistics import comparisons, mean_and_std
 
 def differences(config: RunConfig, base: RunConfig) -> dict[str, Any]:
     """The values that turn `base` into `config`."""
-    ours, theirs, changed = config.meaning(), base.meaning(), {}
+    ours, theirs = config.meaning(), base.meaning()
+    changed: dict[str, Any] = {}
     for section, fields in ours.items():
         if fields is None:
             changed |= {} if theirs[section] is None else {section: None}

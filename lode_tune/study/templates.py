@@ -1,4 +1,4 @@
-"""A commented study file to start from, and the JSON Schema for editors. Both come from the fields' own help."""
+"""A commented study file to start from, and the JSON Schema for editors, both from the fields' own help."""
 
 import json
 from pathlib import Path

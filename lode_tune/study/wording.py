@@ -51,7 +51,8 @@ def describe_winner(standing: Standing) -> str:
     if standing.selection is None:
         return f"Leading so far: {best.name}{values}, with validation accuracy {best.score:.2f}."
     scores = [score for score in standing.validation_scores(best.trial) if score is not None]
-    return f"Winner: {best.name}{values}, with validation accuracy {fmean(scores):.2f} over {len(scores)} seed(s)."
+    validation = f"validation accuracy {fmean(scores):.2f} over {len(scores)} seed(s)"
+    return f"Winner: {best.name}{values}, with {validation}."
 
 
 def arm_rows(arms: Mapping[str, ArmScores]) -> list[list[str]]:

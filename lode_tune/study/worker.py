@@ -151,8 +151,8 @@ class Sequence:
         except OSError as error:
             cause = getattr(error, "cause", error)
             raise _DriverError(
-                f"can't use the checkpoint {cause.filename}: {cause.strerror}. Free some disk space or mend the "
-                "folder, then run the same command again."
+                f"can't use the checkpoint {cause.filename}: {cause.strerror}. Free some disk space or mend "
+                "the folder, then run the same command again."
             ) from None
         except ray.exceptions.RayError as error:
             raise _DriverError(

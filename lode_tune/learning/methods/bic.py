@@ -44,8 +44,13 @@ class Bic(ExemplarMethod):
             False, description="multiply distillation by the squared temperature"
         )
 
-    defaults = {"train.lr": 0.03, "train.momentum": 0.9, "train.weight_decay": 2e-4, "train.schedule": "step",
-                "train.milestones": [0.4, 0.6, 0.8]}  # fmt: skip
+    defaults = {
+        "train.lr": 0.03,
+        "train.momentum": 0.9,
+        "train.weight_decay": 2e-4,
+        "train.schedule": "step",
+        "train.milestones": [0.4, 0.6, 0.8],
+    }
     search_space = {
         "train.lr": {"low": 0.01, "high": 0.1, "log": True},
         "method.held_out": [0.1, 0.2],

@@ -32,8 +32,8 @@ class Esmer(AveragingMethod):
     def check(cls, config: RunConfig) -> None:
         if config.train.epochs <= (warmup := config.value_at("method.warmup_epochs")):
             raise ValueError(
-                f"with train.epochs {config.train.epochs} and method.warmup_epochs {warmup}, ESMER would store "
-                "nothing. Train for more epochs or, online, set method.warmup_epochs to 0."
+                f"with train.epochs {config.train.epochs} and method.warmup_epochs {warmup}, ESMER would "
+                "store nothing. Train for more epochs or, online, set method.warmup_epochs to 0."
             )
 
     def setup(self) -> None:

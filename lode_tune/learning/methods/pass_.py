@@ -24,8 +24,14 @@ class Pass(Method):
     settings: Settings
     prototypes: Tensor
     radius: Tensor
-    defaults = {"train.optimizer": "adam", "train.lr": 1e-3, "train.weight_decay": 2e-4, "train.batch_size": 64,
-                "train.schedule": "step", "train.milestones": [0.45, 0.9]}  # fmt: skip
+    defaults = {
+        "train.optimizer": "adam",
+        "train.lr": 1e-3,
+        "train.weight_decay": 2e-4,
+        "train.batch_size": 64,
+        "train.schedule": "step",
+        "train.milestones": [0.45, 0.9],
+    }
     search_space = {
         "method.distillation_weight": {"low": 1.0, "high": 30.0, "log": True},
         "method.prototype_weight": {"low": 1.0, "high": 10.0, "log": True},

@@ -20,7 +20,7 @@ class ProxyHead(CosineHead):
         self.proxies = proxies
 
     def forward(self, features: Tensor) -> Tensor:
-        nearness = (2 * super().forward(features) - 2).unflatten(1, (-1, self.proxies))
+        nearness: Tensor = (2 * super().forward(features) - 2).unflatten(1, (-1, self.proxies))
         return (nearness.softmax(dim=2) * nearness).sum(dim=2)
 
 

@@ -40,8 +40,13 @@ class Ssil(ExemplarMethod):
         distillation_weight: Weight = Field(1.0, description="0.25 cancels the squared temperature")
 
     settings: Settings
-    defaults = {"train.lr": 0.01, "train.momentum": 0.9, "train.weight_decay": 1e-4, "train.schedule": "step",
-                "train.milestones": [0.4, 0.8]}  # fmt: skip
+    defaults = {
+        "train.lr": 0.01,
+        "train.momentum": 0.9,
+        "train.weight_decay": 1e-4,
+        "train.schedule": "step",
+        "train.milestones": [0.4, 0.8],
+    }
     search_space = {
         "train.lr": {"low": 0.003, "high": 0.1, "log": True},
         "method.replay_batch": [8, 16, 32],

@@ -37,7 +37,7 @@ def _edges(standing: Standing, best: Run) -> Iterator[str]:
         margin = EDGE if isinstance(domain, Range) else 0
         if (share <= margin and low != 0) or share >= 1 - margin:
             side = "low" if share <= margin else "high"
-            yield f"The best {path}, {value}, lies at the {side} edge of its range. A better one may lie beyond."
+            yield f"The best {path}, {value}, is at its range's {side} edge. A better one may lie beyond."
 
 
 def _newest_task(standing: Standing, best: Run) -> Iterator[str]:
@@ -75,11 +75,11 @@ def _early_ranks(standing: Standing, best: Run) -> Iterator[str]:
         correlation = stats.spearmanr(early, final).statistic if len(set(early)) > 1 else 0.0
         if correlation < WEAK_CORRELATION:
             yield (
-                f"Ranks after task 2 didn't predict the final ranks (Spearman {correlation:.2f}), so pruning, "
-                "or tuning on the first tasks, would mislead here."
+                f"Ranks after task 2 didn't predict the final ranks (Spearman {correlation:.2f}), so "
+                "pruning, or tuning on the first tasks, would mislead here."
             )
 
 
 def _consultations(standing: Standing, best: Run) -> Iterator[str]:
     if (count := standing.test_consultations) > 1:
-        yield f"The test set has been consulted {count} times, as the study was extended. Say so if you report it."
+        yield f"The test set has been consulted {count} times as the study grew. Say so if you report it."

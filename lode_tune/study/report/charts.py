@@ -101,13 +101,25 @@ def _curves(
         if len(runs) > 1:
             spread = values.std(axis=0, ddof=1)
             figure.add_scatter(
-                x=tasks + tasks[::-1], y=[*(mean + spread), *(mean - spread)[::-1]], mode="none", fill="toself",
-                fillcolor=colour, opacity=0.15, hoverinfo="skip", showlegend=False, legendgroup=str(index),
-            )  # fmt: skip
+                x=tasks + tasks[::-1],
+                y=[*(mean + spread), *(mean - spread)[::-1]],
+                mode="none",
+                fill="toself",
+                fillcolor=colour,
+                opacity=0.15,
+                hoverinfo="skip",
+                showlegend=False,
+                legendgroup=str(index),
+            )
         figure.add_scatter(
-            x=tasks, y=list(mean), name=html.escape(name), mode="lines+markers", line={"color": colour, "dash": dash},
-            legendgroup=str(index), showlegend=True,
-        )  # fmt: skip
+            x=tasks,
+            y=list(mean),
+            name=html.escape(name),
+            mode="lines+markers",
+            line={"color": colour, "dash": dash},
+            legendgroup=str(index),
+            showlegend=True,
+        )
     figure.update_xaxes(dtick=1)
     if len(groups) > 4:
         figure.update_layout(height=460, legend={"orientation": "v", "x": 1.02, "y": 1, "yanchor": "top"})
@@ -121,11 +133,19 @@ def _matrix(name: str, runs: Sequence[Run], split: str) -> Chart:
     ]
     tasks, figure = len(rows[-1]), _figure("scored on task", "after task")
     figure.add_heatmap(
-        z=[[*row, *[None] * (tasks - len(row))] for row in rows], x=list(range(1, tasks + 1)),
-        y=[str(len(row)) for row in rows], zmin=0, zmax=100, colorscale=[[0, "#f1f6fb"], [1, "#08519c"]],
+        z=[[*row, *[None] * (tasks - len(row))] for row in rows],
+        x=list(range(1, tasks + 1)),
+        y=[str(len(row)) for row in rows],
+        zmin=0,
+        zmax=100,
+        colorscale=[[0, "#f1f6fb"], [1, "#08519c"]],
         text=[[*(f"{value:.0f}" for value in row), *[""] * (tasks - len(row))] for row in rows],
-        texttemplate="%{text}" if tasks <= 12 else None, hoverongaps=False, xgap=1, ygap=1, colorbar={"thickness": 12},
-    )  # fmt: skip
+        texttemplate="%{text}" if tasks <= 12 else None,
+        hoverongaps=False,
+        xgap=1,
+        ygap=1,
+        colorbar={"thickness": 12},
+    )
     figure.update_xaxes(dtick=1, showgrid=False).update_yaxes(
         type="category", autorange="reversed", showgrid=False
     )
@@ -204,9 +224,17 @@ def _map(standing: Standing, trials: Sequence[Run], best: Run) -> Iterator[Chart
     rho, weight, figure = axis_of(standing, "lode.rho"), axis_of(standing, "lode.C"), _figure("ρ", "C")
     best_on_top = trials[::-1]
     _points(
-        figure, best_on_top, best, lambda run: rho.position(run.values["lode.rho"]), lambda run: weight.position(run.values["lode.C"]),
-        color=[run.score for run in best_on_top], colorscale="Viridis", size=13, opacity=1, colorbar={"thickness": 12},
-    )  # fmt: skip
+        figure,
+        best_on_top,
+        best,
+        lambda run: rho.position(run.values["lode.rho"]),
+        lambda run: weight.position(run.values["lode.C"]),
+        color=[run.score for run in best_on_top],
+        colorscale="Viridis",
+        size=13,
+        opacity=1,
+        colorbar={"thickness": 12},
+    )
     figure.update_xaxes(**_ticks(standing, "lode.rho")).update_yaxes(**_ticks(standing, "lode.C"))
     yield Chart("rho-c-map", "The ρ × C map", "Colour is validation accuracy.", figure)
 

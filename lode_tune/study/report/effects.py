@@ -27,13 +27,9 @@ class Axis:
     def position(self, value: Any) -> float:
         if self.scale == "category":
             return float(self.choices.index(value))
-        return (
-            math.log10(value)
-            if self.scale == "log"
-            else -math.log10(1 - value)
-            if self.scale == "near one"
-            else value
-        )
+        if self.scale == "near one":
+            return -math.log10(1 - value)
+        return math.log10(value) if self.scale == "log" else float(value)
 
 
 @dataclass(frozen=True)

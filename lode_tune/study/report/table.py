@@ -1,4 +1,4 @@
-"""Several studies in one table, as in the paper's table 1: a row for each method, a column for each setting."""
+"""Several studies as in the paper's table 1: a row for each method, a column for each setting."""
 
 import re
 from collections.abc import Sequence
@@ -19,9 +19,17 @@ TERMS = (
     "train.epochs", "train.batch_size", "train.updates_per_batch", "train.precision", "method.replay_batch",
     "search.trials", "search.prune", "search.finalists", "search.training_seed", "replay.seeds",
 )  # fmt: skip
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
-          ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "[": "{[}", "]": "{]}", "*": "{*}",
-          **{mark: f"\\{mark}" for mark in "&%$#_{}"}}  # fmt: skip
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    **{mark: f"{{{mark}}}" for mark in "[]*"},
+    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+}
 
 
 @dataclass(frozen=True)
@@ -80,15 +88,9 @@ def comparison_table(studies: Sequence[Standing], labels: Sequence[str] | None =
         names = list(labels or [study.name for study in studies])
     if len(set(zip(names, settings, strict=True))) < len(studies):
         names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
-    cells = {
-        key: _accuracy(study)
-        for *pair, study in zip(names, settings, studies, strict=True)
-        for key in [tuple(pair)]
-    }
-    header, rows = (
-        ["method", *columns],
-        [[name, *(cells.get((name, column), "") for column in columns)] for name in dict.fromkeys(names)],
-    )
+    cells = dict(zip(zip(names, settings, strict=True), map(_accuracy, studies), strict=True))
+    header = ["method", *columns]
+    rows = [[name, *(cells.get((name, column), "") for column in columns)] for name in dict.fromkeys(names)]
     if len(columns) == 1:
         figures = [paper_figure(config) or "" for config in configs]
         extras = {
@@ -99,9 +101,9 @@ def comparison_table(studies: Sequence[Standing], labels: Sequence[str] | None =
             if any(values):
                 header.append(title)
                 rows = [[*row, value] for row, value in zip(rows, values, strict=True)]
-    notes = ["The studies differ in data, tasks or memory: compare only within a column."] * (
-        len(columns) > 1
-    )
+    notes = []
+    if len(columns) > 1:
+        notes.append("The studies differ in data, tasks or memory: compare only within a column.")
     for column in columns:
         members = [study for study, setting in zip(studies, settings, strict=True) if setting == column]
         notes += [f"{column}: {note}" if len(columns) > 1 else note for note in _unequal_terms(members)]

@@ -1,0 +1,72 @@
+"""Small data, configs and learners for the tests."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from lode_tune.config.parsing import Document
+from lode_tune.config.validation import validate_run
+from lode_tune.data.dataset import Rows
+from lode_tune.data.stream import Stream, divide
+from lode_tune.learning.learner import Learner
+from lode_tune.learning.methods import find_method
+
+
+def need(program, path=None):
+    """The program's path. Without it the test is skipped, except in CI."""
+    found = shutil.which(program, path=path)
+    if found is None:
+        (pytest.fail if os.environ.get("LODE_TUNE_TESTS_NEED_PROGRAMS") else pytest.skip)(f"needs {program}")
+    return found
+
+
+def patterns(classes=6, rows=24, side=8, channels=1, noise=40, seed=0):
+    """Noisy copies of one random image a class."""
+    centres = np.random.default_rng(0).integers(40, 216, (classes, side, side, channels))
+    labels = np.repeat(np.arange(classes), rows)
+    images = centres[labels] + np.random.default_rng(seed + 1).normal(0, noise, centres[labels].shape)
+    return images.clip(0, 255).astype(np.uint8), labels
+
+
+def small_stream(classes=6, tasks=3, **options):
+    train, scored = (Rows(*patterns(classes, seed=seed, **options)) for seed in (0, 1))
+    channels = train.images.shape[3]
+    names = tuple(map(str, range(classes)))
+    return Stream(train, scored, divide(classes, tasks), names, ((0.5,) * channels, (0.25,) * channels))
+
+
+def small_config(method, changes=None):
+    """A short run, with the method's own defaults wherever they suit so small a one."""
+    fields = find_method(method)[1].Settings.model_fields
+    small = {"memory_size": 18, "replay_batch": 6, "candidates": 12, "ema_update_rate": 1, "alpha": 0.8}
+    values = {
+        "data": {"source": "digits", "augment": "none"},
+        "model": {"name": "mlp"},
+        "train": {"epochs": 2, "batch_size": 10, "compile": False},
+        "method": {"name": method, **{key: value for key, value in small.items() if key in fields}},
+    }
+    return validate_run(Document(values, "test"), find_method).with_values(changes or {})
+
+
+def small_learner(method, changes=None, stream=None, tasks_done=0, seed=1):
+    learner = Learner(small_config(method, changes), stream or small_stream(), seed)
+    for _ in range(tasks_done):
+        learner.learn_task()
+    return learner
+
+
+def finish(learner):
+    while not learner.finished:
+        learner.learn_task()
+    return learner
+
+
+def snapshot(module):
+    return {name: value.clone() for name, value in module.state_dict().items()}
+
+
+def same_state(left, right):
+    return left.keys() == right.keys() and all(torch.equal(left[name], right[name]) for name in left)

@@ -1,0 +1,154 @@
+"""Study files as people type them."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from lode_tune import InputError, load_config
+from lode_tune.config.documents import bundled_studies, read_documents
+from lode_tune.config.validation import validate_study
+from lode_tune.learning.methods import METHODS, find_method
+from lode_tune.study.preparation import prepare
+
+CLEAN = """\
+data: {source: cifar100, root: /home/me/data}
+train:
+  epochs: 30
+  lr: 0.001
+method:
+  name: derpp
+lode: {rho: 0.05, C: 2}
+search:
+  space:
+    lode.C: {low: 0.25, high: 8, log: true}
+"""
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/me")
+
+    def checked(content, overrides=()):
+        (tmp_path / "s.yaml").write_bytes(content.encode() if isinstance(content, str) else content)
+        return validate_study(read_documents(tmp_path / "s.yaml", overrides)[None], find_method).config
+
+    return checked
+
+
+SPELLINGS = {
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
+    "exponent": CLEAN.replace("0.001", "1e-3"),
+    "quoted number": CLEAN.replace("0.001", "'0.001'").replace("30", '"30"'),
+    "30.0": CLEAN.replace("30", "30.0"),
+    "DER++": CLEAN.replace("derpp", "DER++"),
+    "CIFAR-100": CLEAN.replace("cifar100", "CIFAR-100"),
+    "c": CLEAN.replace("C:", "c:"),
+    "home": CLEAN.replace("/home/me", "~"),
+    "JSON": json.dumps(yaml.safe_load(CLEAN), indent="\t"),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_another_spelling_gives_the_clean_result(read, spelling):
+    assert read(SPELLINGS[spelling]) == read(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("0.001", "0,001", "line 4: train.lr: .*Did you mean 0.001"),
+        ("0.05", "0,05", "line 7: lode.rho: .*Did you mean 0.05"),
+        ("30", "yes", "line 3: train.epochs: .*Did you mean"),
+        ("30", "true", "line 3: train.epochs: .*Did you mean"),
+        ("30", "30.5", "line 3: train.epochs"),
+        ("0.001", ".nan", "line 4: train.lr"),
+        ("  lr:", "  epochs: 2\n  lr:", "line 4: train.epochs: given twice.*Did you mean"),
+        ("epochs", "epoch", "line 3: train.epoch: .*Did you mean 'epochs'"),
+        ("derpp", "derp", "line 6: method.name: .*Did you mean 'derpp'"),
+        ("derpp", "icarl", "line 7: lode: LODE can't join icarl: it samples"),
+        ("low: 0.25", "low: -1", "line 10: search.space.lode.c: .*greater than or equal to 0"),
+        ("low: 0.25", "low: 9", "line 10: .*low must be below high"),
+        ("lode.C: {low: 0.25", "train.momentum: {low: 0.25", "line 10: .*less than 1"),
+        ("lode.C", "method.alpha", "line 10: .*derpp has no field 'alpha'"),
+        ("lode.C", "rho", "line 10: .*Did you mean 'lode.rho'"),
+        ("search:", "search:\n  trials: 1000000", "line 9: search.trials"),
+        ("search:", "search:\n  training_seed: 1", "replay.seeds: the search trains with"),
+        ("search:", "search:\n  sampler: grid", "a grid needs a list"),
+        ("search:", "search:\n  protocol: {first_tasks: 1}", "first_tasks"),
+        ("30", "!!python/object/apply:os.getpid []", "line 3: .*not supported"),
+        ("  lr", "\tlr", "line 4: .*Indent with spaces"),
+        ("data:", "format: 2\ndata:", "Upgrade lode-tune"),
+        ("data:", "extends: s.yaml\ndata:", "in a circle"),
+    ],
+)
+def test_ambiguity_is_refused_with_its_place(read, old, new, expected):
+    with pytest.raises(InputError, match=re.compile(rf"s\.yaml.*{expected}", re.IGNORECASE)):
+        read(CLEAN.replace(old, new))
+
+
+ALIASES = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(25))
+
+
+@pytest.mark.parametrize(
+    ("content", "limit"),
+    [
+        ("#" * (1 << 21), "1 MiB"),
+        ("a: " + "[" * 5000, "32 levels"),
+        (ALIASES, "100,000"),
+        ("a: &a [*a]", "32 levels"),
+    ],
+    ids=["size", "nesting", "aliases", "loop"],
+)
+def test_limits(read, content, limit):
+    with pytest.raises(InputError, match=limit):
+        read(content)
+
+
+def test_extends_merges_and_paths_start_from_their_own_file(tmp_path, read):
+    (tmp_path / "base").mkdir()
+    (tmp_path / "base" / "b.yaml").write_text("name: base\n" + CLEAN.replace("cifar100", "x.npz"))
+    config = read("extends: base/b.yaml\ntrain: {lr: 0.5}", ["lode.rho=1", "method.name=ER"])
+    assert (config.name, config.data.source) == ("s", str(tmp_path / "base" / "x.npz"))
+    assert (config.train.epochs, config.train.lr, config.lode.rho, config.method.name) == (30, 0.5, 1, "er")
+
+
+def test_esmer_refuses_a_range_whose_end_would_store_nothing(read):
+    with pytest.raises(InputError, match=r"train\.epochs = 1: .*store nothing"):
+        read(CLEAN.replace("derpp", "esmer"), ["search.space.train.epochs={low: 1, high: 5}"])
+
+
+def test_a_short_run_is_warned_of_its_averaged_network(caplog):
+    prepare("quickstart", ())
+    assert not caplog.text
+    prepare("quickstart", ["search.space.method.alpha=[0.9, 0.9999]", "method.ema_update_rate=0.05"])
+    assert "method.alpha: 0.9999 can't act" in caplog.text and "ema_update_rate: at 0.05" in caplog.text
+
+
+@pytest.mark.parametrize("name", bundled_studies())
+def test_every_bundled_study_is_valid_and_compares_on_equal_terms(name):
+    configs = [validate_study(document, find_method).config for document in read_documents(name).values()]
+    assert len({(each.search.trials, each.data, tuple(each.replay.seeds)) for each in configs}) == 1
+    assert len({json.dumps([each.meaning(), list(each.search.space)]) for each in configs}) == len(configs)
+
+
+def test_a_compare_entry_can_be_taken_away():
+    assert set(read_documents("table1-cifar100-500")) - set(read_documents("table8-10-tasks")) == {
+        "joint",
+        "finetune",
+        "scr",
+    }
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_data_and_a_methods_name_are_a_study(read, method):
+    assert read(f"data: {{source: digits}}\nmethod: {{name: {method}}}").search.space
+
+
+def test_a_config_names_no_python_but_a_file():
+    with pytest.raises(InputError, match="there is no method"):
+        load_config("quickstart", {"method.name": "os:system"})
