@@ -143,7 +143,8 @@ from lode_tune.data.sources import DataConfig, load_dataset
 import mlflow, numpy
 mlflow.set_tracking_uri({client.tracking_uri!r})
 test = load_dataset(DataConfig(source="digits")).test
-right = mlflow.pyfunc.load_model("runs:/{parent.info.run_id}/predictor").predict(test.images) == test.labels.astype(str)
+model = mlflow.pyfunc.load_model("runs:/{parent.info.run_id}/predictor")
+right = model.predict(test.images) == test.labels.astype(str)
 print(100 * numpy.mean([right[test.labels // 2 == task].mean() for task in range(5)]))
 """
     printed = subprocess.run(
