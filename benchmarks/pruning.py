@@ -1,0 +1,72 @@
+"""What pruning saves and loses: `python -m benchmarks.pruning FOLDER`, on a finished pruning-grid.yaml.
+
+Searches are replayed with the real sampler and pruner. A proposal gets the curve of the nearest grid point.
+"""
+
+import argparse
+import math
+from statistics import fmean
+
+from lode_tune.config.space import Dimension
+from lode_tune.config.study import Range
+from lode_tune.study.pruning import trails
+from lode_tune.study.records import Run
+from lode_tune.study.sampling import Proposer
+from lode_tune.study.standing import Standing
+from lode_tune.study.statistics import paired
+
+TRIALS = 40
+
+
+def replayed_search(grid: Standing, seed: int, prune: bool) -> tuple[float, float]:
+    """The best trial's validation accuracy, and the steps run as a share of 40 whole sequences."""
+    config = grid.manifest.config.with_values({"search.sampler": "tpe", "search.seed": seed})
+    dimensions = [
+        Dimension(path, Range(low=min(values), high=max(values), log=True))
+        for path, values in config.search.space.items()
+    ]
+    proposer, recorded = Proposer(config, dimensions, []), grid.ranked_trials()
+    trials: list[Run] = []
+    for number in range(TRIALS):
+        values = proposer.propose()
+        distances = [
+            sum(math.log(run.values[path] / values[path]) ** 2 for path in values) for run in recorded
+        ]
+        history = recorded[distances.index(min(distances))].history
+        curve, others = [result.accuracy for result in history], [_curve(run) for run in trials]
+        stops = (done for done in range(1, len(curve)) if prune and trails(number, curve[:done], others))
+        done = next(stops, len(curve))
+        ending = {"history": history[:done], "state": "complete" if done == len(curve) else "pruned"}
+        trials.append(recorded[0].model_copy(update={"trial": number, "values": values, **ending}))
+        proposer.tell(trials[-1])
+    steps = trials[0].history[0].steps + sum(result.steps for run in trials for result in run.history[1:])
+    return max(run.score or 0 for run in trials), steps / TRIALS / sum(result.steps for result in history)
+
+
+def _curve(run: Run) -> list[float]:
+    return [result.accuracy for result in run.history]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("--seeds", type=int, default=20, help="of the sampler")
+    options = parser.parse_args()
+    grid, scores = Standing.read(options.folder), {}
+    for prune in (False, True):
+        searches = [replayed_search(grid, seed, prune) for seed in range(options.seeds)]
+        scores[prune], shares = zip(*searches, strict=True)
+        print(
+            f"prune {prune}: best {fmean(scores[prune]):.2f}, steps {fmean(shares):.0%} (most {max(shares):.0%})"
+        )
+    shortfall = paired("pruned", scores[False], scores[True])
+    worst = max(whole - pruned for whole, pruned in zip(*scores.values(), strict=True))
+    print(
+        "shortfall {:.2f} [{:.2f}, {:.2f}], at worst {:.2f}".format(
+            shortfall.difference, *shortfall.interval, worst
+        )
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""What the platform adds to a study: `python -m benchmarks.study_cost`. It wants two idle cores."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from lode_tune.study.cluster import ray_session
+from lode_tune.study.driver import run_studies
+from lode_tune.study.stages import Update
+
+PLAIN = ["method.name=er", "method.alpha=null", "method.ema_update_rate=null", "search.space.method=null"]
+PLAIN += ["search.finalists=1", "replay={seeds: [1], against: []}"]
+WINDOW = 40
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Taken as a trial ends."""
+
+    seconds: float
+    training_seconds: float
+    driver_bytes: int
+    checkpoint_bytes: int
+
+
+def marks_of(*overrides: str) -> list[Mark]:
+    marks = []
+    with tempfile.TemporaryDirectory() as workspace:
+
+        def mark(update: Update) -> None:
+            if update.run.stage == "search" and update.run.state != "running":
+                training = sum(result.train_seconds for result in update.run.history)
+                stored = sum(path.stat().st_size for path in Path(workspace).glob("*/checkpoints/*.pt"))
+                marks.append(Mark(time.perf_counter(), training, psutil.Process().memory_info().rss, stored))
+
+        run_studies("quickstart", workspace, overrides=[*PLAIN, *overrides], listener=mark)
+    return marks
+
+
+def overhead() -> None:
+    """Trials of five one-step tasks, one at a time: all but the step counts as the platform's."""
+    marks = marks_of("search.trials=500", "train={epochs: 1, batch_size: 999}", "resources.concurrent=1")
+    for count in (50, 500):
+        window, last = marks[count - WINDOW : count], marks[count - 1]
+        seconds = (
+            last.seconds - marks[count - WINDOW - 1].seconds - sum(each.training_seconds for each in window)
+        )
+        print(
+            f"at {count} trials: {seconds / WINDOW:.2f} s a trial, driver {last.driver_bytes / 2**20:.0f} MiB, "
+            f"checkpoints {last.checkpoint_bytes / 2**10:.0f} KiB"
+        )
+
+
+def workers() -> None:
+    """Trials an hour once the workers are up, for trials of several seconds."""
+    rates = {}
+    for count in (1, 2):
+        heavy = ["model.name=reduced-resnet18", "train.epochs=4", "train.compile=true"]
+        marks = marks_of(*heavy, f"search.trials={6 * count}", f"resources.concurrent={count}")
+        rates[count] = 5 * count / (marks[-1].seconds - marks[count - 1].seconds)
+    print(f"two workers give {rates[2] / rates[1]:.2f}× one, on trials of {1 / rates[1]:.1f} s")
+
+
+def help_time() -> None:
+    times = []
+    for _ in range(9):
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "lode_tune", "--help"], check=True, capture_output=True)
+        times.append(time.perf_counter() - started)
+    print(f"--help takes {median(times):.2f} s")
+
+
+def main() -> None:
+    parts = {"help": help_time, "overhead": overhead, "workers": workers}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", default=list(parts), choices=parts)
+    chosen = parser.parse_args().parts
+    with ray_session("local"):
+        for name in chosen:
+            parts[name]()
+
+
+if __name__ == "__main__":
+    main()
