@@ -56,9 +56,8 @@ def main() -> None:
     for prune in (False, True):
         searches = [replayed_search(grid, seed, prune) for seed in range(options.seeds)]
         scores[prune], shares = zip(*searches, strict=True)
-        print(
-            f"prune {prune}: best {fmean(scores[prune]):.2f}, steps {fmean(shares):.0%} (most {max(shares):.0%})"
-        )
+        steps = f"steps {fmean(shares):.0%} (at most {max(shares):.0%})"
+        print(f"prune {prune}: best {fmean(scores[prune]):.2f}, {steps}")
     shortfall = paired("pruned", scores[False], scores[True])
     worst = max(whole - pruned for whole, pruned in zip(*scores.values(), strict=True))
     print(

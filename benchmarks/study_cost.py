@@ -53,8 +53,8 @@ def overhead() -> None:
             last.seconds - marks[count - WINDOW - 1].seconds - sum(each.training_seconds for each in window)
         )
         print(
-            f"at {count} trials: {seconds / WINDOW:.2f} s a trial, driver {last.driver_bytes / 2**20:.0f} MiB, "
-            f"checkpoints {last.checkpoint_bytes / 2**10:.0f} KiB"
+            f"at {count} trials: {seconds / WINDOW:.2f} s a trial, "
+            f"driver {last.driver_bytes / 2**20:.0f} MiB, checkpoints {last.checkpoint_bytes / 2**10:.0f} KiB"
         )
 
 

@@ -18,8 +18,12 @@ def cluster():
     """The head has no CPU, so every trial runs on another node."""
     from ray.cluster_utils import Cluster
 
-    with short_temporary_folder() as scratch, private_home(Path(scratch)):
-        head = {"num_cpus": 0, "include_dashboard": False, "temp_dir": scratch}
+    with (
+        short_temporary_folder() as scratch,
+        private_home(Path(scratch)),
+        environment({"RAY_TMPDIR": scratch}),
+    ):
+        head = {"num_cpus": 0, "include_dashboard": False}
         nodes = Cluster(initialize_head=True, head_node_args=head)
         try:
             yield nodes

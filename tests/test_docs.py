@@ -1,0 +1,65 @@
+"""The manual's examples run, and its tables name every field."""
+
+import re
+import runpy
+import shlex
+
+import pytest
+
+from lode_tune.config.documents import read_documents
+from lode_tune.config.run import flattened
+from lode_tune.config.validation import validate_study
+from lode_tune.learning.methods import METHODS, find_method
+from lode_tune.study.export import verify_export
+from tests.studies import ROOT
+
+PAGES = {path.stem: path.read_text("utf-8") for path in sorted((ROOT / "docs").glob("*.md"))}
+
+
+def blocks(page):
+    return re.findall(r"^```(yaml|python|sh)\n(.*?)^```", PAGES[page], re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("local_ray")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+def test_a_pages_examples_run(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for language, text in blocks(page):
+        if language == "sh":
+            for program, *arguments in map(shlex.split, text.splitlines()):
+                if program == "python":
+                    runpy.run_path(*arguments)
+                else:
+                    code, _, message = cli(*arguments)
+                    assert code == 0, message
+            continue
+        name = text.splitlines()[0].removeprefix("# ")
+        (tmp_path / name).write_text(text, "utf-8")
+        assert len(text.splitlines()) < 40
+        for document in read_documents(name).values() if language == "yaml" else []:
+            validate_study(document, find_method)
+    if page == "methods":
+        export = tmp_path / "studies" / "anchored" / "best.yaml"
+        (tmp_path / "anchored.py").write_text("raise RuntimeError('verify imported this')")
+        evidence = verify_export(export).evidence
+        assert evidence.replay["tuned"].accuracy != evidence.replay["coupled"].accuracy
+
+
+def test_every_field_and_method_is_documented():
+    config = validate_study(read_documents("quickstart")[None], find_method).config
+    fields = flattened(config.model_dump(exclude={"method": True, "search": {"space", "protocol"}}))
+    names = {
+        *fields,
+        *METHODS,
+        *(name for each in METHODS for name in find_method(each)[1].Settings.model_fields),
+    }
+    assert {name for name in names if f"`{name}`" not in "".join(PAGES.values())} == set()
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *(ROOT / "docs").glob("*.md")], ids=lambda page: page.stem
+)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
