@@ -56,6 +56,10 @@ def test_mlflow_has_one_run_for_each_sequence(folder):
     standing = Standing.read(folder)
     assert parent.data.metrics["coupled_std"] == standing.arms()["coupled"].std
     assert parent.data.tags["data.fingerprint"] == standing.manifest.data.fingerprint
+    assert (
+        "params.`lode.C`"
+        in client.get_experiment(parent.info.experiment_id).tags["mlflow.sharedViewState.trials"]
+    )
     found = client.search_runs([parent.info.experiment_id], "params.loss = 'coupled' and params.seed = '3'")
     assert [run.info.run_name for run in found] == ["replay coupled, seed 3"]
 

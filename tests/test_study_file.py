@@ -58,6 +58,10 @@ def test_another_spelling_gives_the_clean_result(read, spelling):
     assert read(SPELLINGS[spelling]) == read(CLEAN)
 
 
+def test_json_escapes_are_joined(read):
+    assert read(json.dumps({**yaml.safe_load(CLEAN), "name": "é 🙂"})).name == "é 🙂"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [

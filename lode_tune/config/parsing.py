@@ -141,7 +141,8 @@ class _Parser:
         if isinstance(node, yaml.SequenceNode):
             self._check_list_commas(node.value, path)
             return [self._convert(item, path, depth + 1) for item in node.value]
-        text = node.value
+        # JSON writes an emoji as two escapes, which YAML would leave apart.
+        text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         if getattr(node, "style", None):
             return text
         if _INTEGER.fullmatch(text):

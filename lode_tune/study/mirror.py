@@ -14,6 +14,7 @@ from lode_tune.config.run import RunConfig, flattened
 from lode_tune.learning.metrics import summarise
 from lode_tune.study.ledger import without_password
 from lode_tune.study.records import Manifest, Run, short_hash
+from lode_tune.study.views import view_tags
 from lode_tune.study.wording import describe_values
 from lode_tune.study.workspace import Store
 
@@ -149,6 +150,8 @@ class Mirror:
         params |= {"search.sampler": config.search.sampler, "search.protocol": config.search.protocol.label}
         source = Path(config.data.source).name
         dataset = Dataset(source, data.fingerprint[7:39], "code", "{}", profile=data.model_dump_json())
+        for name, view in view_tags(self.manifest).items():
+            self.client.set_experiment_tag(self.experiment, name, view)
         self.client.log_inputs(parent.id, [DatasetInput(dataset)])
         self._log(parent, [], params, {"data.fingerprint": data.fingerprint, LOGGED: "0"})
 

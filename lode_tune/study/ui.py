@@ -2,25 +2,24 @@
 
 import os
 import socket
-import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote, urlencode
 
 import psutil
-import yaml
 from mlflow import MlflowClient
 
 from lode_tune.errors import InputError, StudyError
-from lode_tune.files import bundled
 from lode_tune.study.folder import StudyFolder
+from lode_tune.study.views import view_links
 from lode_tune.study.workspace import Store
 
 HOST = "127.0.0.1"
 PORTS = range(5000, 5100)
+LIGHT = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
 
 
 def serve(workspace: Path, port: int | None, say: Callable[[str], None]) -> None:
@@ -30,52 +29,36 @@ def serve(workspace: Path, port: int | None, say: Callable[[str], None]) -> None
         raise InputError(f"{store.workspace} has no mlflow.db. Give the workspace of a study that has run.")
     store.prepare()
     port = _free_port(port)
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    command += [
-        "--backend-store-uri",
-        store.uri,
-        "--no-serve-artifacts",
-        "--default-artifact-root",
-        store.artifacts.as_uri(),
-    ]
-    settings = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "ERROR"}
-    command += ["--uvicorn-opts", "--log-level warning"]
-    server = psutil.Popen(command, env=os.environ | settings, stdout=subprocess.DEVNULL)
-    try:
-        links = view_links(store, f"http://{HOST}:{port}")
-        while server.poll() is None and not _answers(port):
-            time.sleep(0.2)
-        if server.poll() is None:
-            say("\n".join([f"MLflow is at http://{HOST}:{port} (Ctrl-C stops it).", *links]))
-        raise StudyError(f"MLflow's server ended with status {server.wait()}.")
-    finally:
-        with suppress(psutil.Error):
-            for process in [*server.children(recursive=True), server]:
-                with suppress(psutil.Error):
-                    process.kill()
+    command = [sys.executable, "-m", "mlflow", "server", f"--host={HOST}", f"--port={port}", "--workers=1"]
+    command += [f"--backend-store-uri={store.uri}", f"--default-artifact-root={store.artifacts.as_uri()}"]
+    command += ["--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
+    # The server logs tracebacks from features that we don't use, so its log is shown only if it ends.
+    with tempfile.TemporaryFile() as log:
+        server = psutil.Popen(command, env=os.environ | LIGHT, stdout=log, stderr=log)
+        try:
+            lines = _signposts(store, f"http://{HOST}:{port}")
+            while server.poll() is None and not _answers(port):
+                time.sleep(0.2)
+            if server.poll() is None:
+                say("\n".join(lines))
+            status = server.wait()
+            log.seek(0)
+            raise StudyError(
+                f"MLflow's server ended with status {status}. {log.read()[-2000:].decode(errors='replace')}"
+            )
+        finally:
+            with suppress(psutil.Error):
+                for process in [*server.children(recursive=True), server]:
+                    with suppress(psutil.Error):
+                        process.kill()
 
 
-def view_links(store: Store, base: str) -> list[str]:
-    views = yaml.safe_load((bundled("dashboards") / "views.yaml").read_text("utf-8"))
-    lines = []
+def _signposts(store: Store, server: str) -> list[str]:
+    lines = [f"MLflow is at {server} (Ctrl-C stops it)."]
     for experiment in MlflowClient(store.uri).search_experiments():
         if experiment.experiment_id != "0":
-            lines.append(experiment.name)
-            page = f"{base}/#/experiments/{experiment.experiment_id}/runs"
-            lines += [
-                f"  {name}: {page}?{urlencode(query, quote_via=quote)}" for name, query in views.items()
-            ]
+            links = view_links(server, experiment.experiment_id)
+            lines += [experiment.name, *(f"  {name}: {link}" for name, link in links.items())]
     return lines
 
 

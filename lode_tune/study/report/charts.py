@@ -199,7 +199,7 @@ def _ticks(standing: Standing, path: str) -> dict[str, Any]:
         if axis.scale == "linear":
             return {}
         positions = [axis.position(run.values[path]) for run in standing.trials]
-        steps = (1, 2, 5) if max(positions) - min(positions) < 3.5 else (1,)
+        steps = (1, 2, 5) if max(positions) - min(positions) < 2 else (1, 3)
         marks = [float(f"{step}e{power}") for power in range(-12, 13) for step in steps]
         values = [round(1 - mark, 12) for mark in marks if mark < 1] if axis.scale == "near one" else marks
     return {
