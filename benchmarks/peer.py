@@ -48,7 +48,7 @@ class AvalancheLoop:
     def __init__(
         self, method: str, stream: Stream, width: int, batch: int, replayed: int, memory: int
     ) -> None:
-        warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.filterwarnings("ignore", "Call to deprecated|No loggers")
         images, network = Images(stream), plain_resnet(width, len(stream.classes))
         self.tasks = nc_benchmark(
             images, images, len(stream.tasks), task_labels=False, shuffle=False,

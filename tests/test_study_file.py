@@ -133,6 +133,14 @@ def test_a_short_run_is_warned_of_its_averaged_network(caplog):
     assert "method.alpha: 0.9999 can't act" in caplog.text and "ema_update_rate: at 0.05" in caplog.text
 
 
+def test_a_last_batch_that_starves_batch_norm_is_warned_of(caplog):
+    resnet = ["model.name=reduced-resnet18", "method.alpha=0.9", "search.space={}"]
+    prepare("quickstart", [*resnet, "train.batch_size=32"])
+    assert not caplog.text
+    prepare("quickstart", [*resnet, "train.batch_size=10"])
+    assert "ends on a batch of 2 rows" in caplog.text
+
+
 @pytest.mark.parametrize("name", bundled_studies())
 def test_every_bundled_study_is_valid_and_compares_on_equal_terms(name):
     configs = [validate_study(document, find_method).config for document in read_documents(name).values()]

@@ -15,7 +15,7 @@ from lode_tune.errors import InputError
 from lode_tune.learning import kernels
 from lode_tune.learning.backbones import RESNET_WIDTHS, build_backbone
 from lode_tune.learning.loss import unused_fields
-from lode_tune.learning.method import steps_by_task
+from lode_tune.learning.method import Method, steps_by_task
 from lode_tune.learning.methods import find_method
 from lode_tune.plugins import Sources, is_reference
 
@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 Config = TypeVar("Config", bound=RunConfig)
 
 SMALL_IMAGE = 16
+RESNET_STRIDE = 8
+FEWEST_NORMALISED = 5
 # Where compiling pays, from docs/performance.md. Counted, not timed, so that a rerun decides alike.
 EAGER_FLOPS = 60e9
 COMPILED_SAVING = 0.5
@@ -81,7 +83,7 @@ def review(
 ) -> None:
     """Refuse what can't run on this data, and warn of what can't act, also at each end of the space.
 
-    The warnings are for the first stream.
+    The method's own warnings are for the first stream.
     """
     stream = streams[0]
     _, method = find_method(config.method.name, sources)
@@ -101,11 +103,27 @@ def review(
                 cautions |= {path: text for path, text in found.items() if path == dimension.path}
     except ValueError as error:
         raise InputError(str(error)) from None
+    if rows := _starved_batch(config, streams, method):
+        cautions["train.batch_size"] = (
+            f"an epoch ends on a batch of {rows} rows. On such small images that leaves batch norm too few "
+            "values, and one step can undo the epoch. Choose a size that leaves a larger remainder."
+        )
     for path in searched:
         if reason := _why_inert(path, config, stream, searched):
             cautions[path] = f"it is searched but can't act: {reason}."
     for path, text in sorted(cautions.items()):
         log.warning("%s: %s", path, text)
+
+
+def _starved_batch(config: RunConfig, streams: Sequence[Stream], method: type[Method]) -> int | None:
+    """The rows of a last batch that is too short for a ResNet's last stage, if there is one."""
+    for stream in streams if config.model.name in RESNET_WIDTHS else []:
+        pixels = math.prod(math.ceil(side / RESNET_STRIDE) for side in stream.image_shape[1:])
+        for lesson in method.lessons(stream.tasks):
+            rows = stream.rows_in(lesson) % config.train.batch_size
+            if 1 < rows * pixels < FEWEST_NORMALISED:  # a lone value takes the running statistics
+                return rows
+    return None
 
 
 def _why_inert(path: str, config: RunConfig, stream: Stream, searched: set[str]) -> str | None:

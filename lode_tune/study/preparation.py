@@ -139,10 +139,7 @@ def prepare(study: str | os.PathLike[str], overrides: Overrides) -> dict[str | N
             dataset,
             tuning_dataset,
         )
-        streams = [
-            one.stream(False),
-            *([] if config.search.protocol.label == "whole" else [one.stream(True)]),
-        ]
+        streams = [one.stream(final) for final in (False, True)]
         review(one.config.run_config(), streams, one.sources, one.dimensions)
     return prepared
 

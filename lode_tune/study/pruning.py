@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from statistics import quantiles
 
 FEWEST_RIVALS = 3
-KEPT_PERCENT = 40
+KEPT_PERCENT = 33
 
 
 def trails(number: int, curve: Sequence[float], curves: Sequence[Sequence[float]]) -> bool:
