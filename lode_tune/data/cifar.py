@@ -2,7 +2,6 @@
 
 import logging
 import socket
-import tarfile
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +45,7 @@ def _unpack(reader: Any, root: Path) -> None:
             f"{archive} is not the official archive: its checksum differs. Delete it, or replace it with "
             f"{reader.url}."
         )
-    with tarfile.open(archive) as opened:
-        opened.extractall(root, filter="data")
+    utils.extract_archive(archive, root)
 
 
 def _download(reader: Any, archive: Path) -> None:

@@ -55,7 +55,8 @@ def accuracies_frame(standing: Standing) -> pd.DataFrame:
         for result in run.history
         for task, accuracy in enumerate(result.accuracies, 1)
     ]
-    return pd.DataFrame(rows, columns=["stage", "trial", "arm", "seed", "after_task", "task", "accuracy"])
+    frame = pd.DataFrame(rows, columns=["stage", "trial", "arm", "seed", "after_task", "task", "accuracy"])
+    return frame.astype({"trial": "Int64", "arm": "string"})
 
 
 def to_csv(frame: pd.DataFrame) -> str:
