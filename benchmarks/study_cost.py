@@ -1,22 +1,26 @@
 """What the platform adds to a study: `python -m benchmarks.study_cost`. It wants two idle cores."""
 
 import argparse
+import multiprocessing
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 import psutil
 
+from lode_tune import train
 from lode_tune.study.cluster import ray_session
 from lode_tune.study.driver import run_studies
 from lode_tune.study.stages import Update
 
 PLAIN = ["method.name=er", "method.alpha=null", "method.ema_update_rate=null", "search.space.method=null"]
 PLAIN += ["search.finalists=1", "replay={seeds: [1], against: []}"]
+HEAVY = ["model.name=reduced-resnet18", "train.epochs=4", "train.compile=true"]
 WINDOW = 40
 
 
@@ -58,14 +62,21 @@ def overhead() -> None:
         )
 
 
+def bare_rate(seed: int) -> float:
+    result = train("quickstart", seed, [*PLAIN, *HEAVY, "train.epochs=8"])
+    return result.steps / result.train_seconds
+
+
 def workers() -> None:
-    """Trials an hour once the workers are up, for trials of several seconds."""
-    rates = {}
+    """Trials a second once the workers are up, beside what the cores give with no platform at all."""
+    rates, bare = {}, {}
     for count in (1, 2):
-        heavy = ["model.name=reduced-resnet18", "train.epochs=4", "train.compile=true"]
-        marks = marks_of(*heavy, f"search.trials={6 * count}", f"resources.concurrent={count}")
-        rates[count] = 5 * count / (marks[-1].seconds - marks[count - 1].seconds)
+        marks = marks_of(*HEAVY, f"search.trials={4 * count}", f"resources.concurrent={count}")
+        rates[count] = 3 * count / (marks[-1].seconds - marks[count - 1].seconds)
+        with ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
+            bare[count] = sum(pool.map(bare_rate, range(count)))
     print(f"two workers give {rates[2] / rates[1]:.2f}× one, on trials of {1 / rates[1]:.1f} s")
+    print(f"two bare processes give {bare[2] / bare[1]:.2f}× one")
 
 
 def help_time() -> None:
