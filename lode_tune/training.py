@@ -17,7 +17,8 @@ from lode_tune.errors import InputError
 from lode_tune.learning import metrics
 from lode_tune.learning.learner import CPU, Learner
 from lode_tune.learning.methods import find_method
-from lode_tune.learning.numerics import describe, usable_gpu
+from lode_tune.learning.numerics import usable_gpu
+from lode_tune.learning.platforms import describe
 from lode_tune.learning.settling import review, settle_for_data, should_compile
 from lode_tune.plugins import Sources, read_source, source_digest
 

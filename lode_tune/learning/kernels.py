@@ -27,15 +27,24 @@ class KernelError(RuntimeError):
     pass
 
 
+def _compiler() -> list[str]:
+    return shlex.split(os.environ.get("CXX") or "c++")
+
+
+@functools.cache
+def compiler_version() -> str:
+    printed = subprocess.run([*_compiler(), "--version"], capture_output=True, text=True, check=False).stdout
+    return printed.strip().partition("\n")[0] or "unknown"
+
+
 @functools.cache
 def _library() -> ctypes.CDLL:
     """Built once a process and never kept, so that a shared home can't hand it to another kind of CPU."""
-    compiler = shlex.split(os.environ.get("CXX") or "c++")
     with tempfile.TemporaryDirectory() as folder:
         target = os.path.join(folder, "kernels.so")
         try:
             subprocess.run(
-                [*compiler, *FLAGS, str(SOURCE), "-o", target], check=True, capture_output=True, text=True
+                [*_compiler(), *FLAGS, str(SOURCE), "-o", target], check=True, capture_output=True, text=True
             )
             library = ctypes.CDLL(target)
         except (OSError, subprocess.CalledProcessError) as error:

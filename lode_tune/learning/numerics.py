@@ -52,9 +52,3 @@ def usable_gpu() -> torch.device:
             "Install a CUDA build of torch and its driver, or set resources.gpu to 0."
         ) from None
     return device
-
-
-def describe(device: torch.device) -> str:
-    if device.type == "cuda":
-        return f"cuda ({torch.cuda.get_device_name(device)})"
-    return f"cpu ({torch.backends.cpu.get_cpu_capability()})"

@@ -35,8 +35,10 @@ def build_export(standing: Standing, run_ids: Mapping[str, str]) -> dict[str, An
     if transfer is not None:
         tuning_data = transfer.model_dump(exclude={"root"})
         tuning_data |= {"source": Path(transfer.source).name, "fingerprint": manifest.tuning_fingerprint}
+    # A study that was resumed under another release may have recorded other names before.
     versions = {
-        name: _distinct(each.versions[name] for each in environments) for name in environments[0].versions
+        name: _distinct(each.versions.get(name, "unknown") for each in environments)
+        for name in dict.fromkeys(name for each in environments for name in each.versions)
     }
     evidence = Evidence(
         winner=Winner(

@@ -2,12 +2,11 @@
 
 import os
 
-import torch
-
 from lode_tune.config.documents import Overrides
 from lode_tune.config.export import Export
 from lode_tune.errors import InputError, StudyError
-from lode_tune.training import train
+from lode_tune.learning.platforms import arithmetic_versions
+from lode_tune.training import choose_device, train
 
 # On other hardware the last bits differ and training amplifies them, much as another seed would.
 DEVIATIONS_ELSEWHERE = 3
@@ -25,13 +24,18 @@ def rerun(path: str | os.PathLike[str], export: Export, seed: int | None, overri
     if result.accuracy == recorded:
         return f"Seed {seed} gives {result.accuracy:.2f} again, exactly."
     gap = f"Seed {seed} gives {result.accuracy:.4f}, but {recorded:.4f} was recorded"
-    same_platform = result.device == evidence.device and torch.__version__ == evidence.versions["torch"]
-    if same_platform and result.device.startswith("cpu"):
-        raise StudyError(f"{gap}, with the same torch on the same kind of CPU.")
+    device = choose_device(export)
+    here = {"device": result.device, **arithmetic_versions(export.train, device)}
+    there = {"device": evidence.device, **evidence.versions}
+    changes = [
+        f"the {name} was {there.get(name, 'not recorded')} and is {now}"
+        for name, now in here.items()
+        if there.get(name) != now
+    ]
+    if not changes and device.type == "cpu":
+        raise StudyError(f"{gap}, on the same platform: {', '.join(here.values())}.")
+    cause = "; ".join(changes) or "a GPU's sums vary from run to run"
     allowance = max(LEAST_ALLOWANCE, DEVIATIONS_ELSEWHERE * (tuned.std or 0))
-    platform = f"on {evidence.device} with torch {evidence.versions['torch']}"
     if abs(result.accuracy - recorded) > allowance:
-        raise StudyError(
-            f"{gap} {platform}: further than the {allowance:.2f} points allowed across platforms."
-        )
-    return f"{gap} {platform}. That is within the {allowance:.2f} points allowed across platforms."
+        raise StudyError(f"{gap}. That is beyond the {allowance:.2f} points allowed because {cause}.")
+    return f"{gap}. That is within the {allowance:.2f} points allowed because {cause}."

@@ -14,7 +14,8 @@ from lode_tune.data.stream import Stream
 from lode_tune.errors import DivergedError, InputError
 from lode_tune.learning import kernels
 from lode_tune.learning.learner import CPU, Learner
-from lode_tune.learning.numerics import describe, usable_gpu
+from lode_tune.learning.numerics import usable_gpu
+from lode_tune.learning.platforms import arithmetic_versions, describe
 from lode_tune.plugins import Sources
 from lode_tune.study.jobs import Job, Outcome, release
 from lode_tune.study.records import Environment, now_ms
@@ -68,7 +69,7 @@ class Sequence:
             return Outcome(failure=f"{type(error).__name__}: {str(error)[:1000]} ({place})")
         versions = {
             "lode-tune": release(),
-            "torch": str(torch.__version__),
+            **arithmetic_versions(self.job.config.train, device),
             "python": platform.python_version(),
         }
         return Outcome(

@@ -1,0 +1,34 @@
+"""What decides a run's last bits apart from its config: the processor, torch and the compiler."""
+
+import functools
+import platform
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+
+from lode_tune.config.run import TrainConfig
+from lode_tune.learning import kernels
+
+
+def describe(device: torch.device) -> str:
+    if device.type == "cuda":
+        return f"cuda ({torch.cuda.get_device_name(device)})"
+    # The instruction set alone won't do: torch's libraries also choose their kernels by maker and model.
+    return f"cpu ({_processor()}, {torch.backends.cpu.get_cpu_capability()})"
+
+
+def arithmetic_versions(train: TrainConfig, device: torch.device) -> dict[str, str]:
+    versions = {"torch": str(torch.__version__)}
+    if train.compile is True and device.type == "cpu":
+        versions["compiler"] = "none" if kernels.obstacle() else kernels.compiler_version()
+    return versions
+
+
+@functools.cache
+def _processor() -> str:
+    with suppress(OSError):
+        if name := re.search(r"^model name\s*:(.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+            return " ".join(name[1].split())
+    return platform.processor() or platform.machine()
