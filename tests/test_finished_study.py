@@ -181,10 +181,11 @@ def test_a_change_of_meaning_is_refused_with_the_difference(copy, cli, change):
 
 def test_resources_may_change_and_the_closing_table_names_everything(copy, cli):
     before = (copy / "best.yaml").read_text()
-    code, table, _ = cli(
+    code, table, progress = cli(
         "run", copy.parent / "study.yaml", "--workspace", copy.parent, "--set", "resources.cpu=2"
     )
     assert code == 0 and (copy / "best.yaml").read_text() == before
+    assert f"Carrying on in {copy}. Sequences so far: 41 complete." in progress
     assert all(part in table for part in ("Winner", "coupled (ablation)", "start", str(copy / "report.html")))
 
 

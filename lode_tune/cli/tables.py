@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -28,17 +27,14 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def print_standing(standing: Standing) -> None:
-    from lode_tune.study.wording import ARM_HEADER, arm_rows, describe_run, describe_winner
+    from lode_tune.study.wording import ARM_HEADER, arm_rows, count_states, describe_run, describe_winner
 
-    counts = ", ".join(
-        f"{count} {state}" for state, count in Counter(run.state for run in standing.trials).items()
-    )
-    print(f"{standing.name}: {standing.state}. Trials: {counts or 'none yet'}.")
+    print(f"{standing.name}: {standing.state}. Trials: {count_states(standing.trials, standing.driven)}.")
     if standing.manifest.error:
         print(f"It stopped because {standing.manifest.error}")
     for run in standing.runs.values():
         if run.state == "running" and run.history:
-            print(describe_run(run))
+            print(describe_run(run, standing.driven))
     print(describe_winner(standing))
     if arms := standing.arms():
         _table(ARM_HEADER, arm_rows(arms))
@@ -83,20 +79,15 @@ def print_training(result: TrainResult) -> None:
 
 
 def print_forecast(forecast: Forecast) -> None:
+    from lode_tune.study.wording import duration
+
     slices = forecast.slices
     print(f"{forecast.name}: the file, the data and the resources are in order.")
     print(f"{slices.concurrent} at once, each on {slices.cpu:g} CPU and {slices.gpu:g} GPU.")
-    rows = [(stage, str(runs), _duration(seconds)) for stage, (runs, seconds) in forecast.stages.items()]
-    _table(["stage", "sequences", "time"], [*rows, ("total", "", _duration(forecast.seconds))])
+    rows = [(stage, str(runs), duration(seconds)) for stage, (runs, seconds) in forecast.stages.items()]
+    _table(["stage", "sequences", "time"], [*rows, ("total", "", duration(forecast.seconds))])
     memory, disk = forecast.memory_bytes / 2**30, forecast.disk_bytes / 2**20
     print(f"Memory: about {memory:.1f} GiB. Disk: about {disk:,.0f} MiB.")
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.1f} {unit}"
-    return f"{seconds:.0f} s"
 
 
 def print_catalogue() -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from lode_tune.data.dataset import Pixels
+from lode_tune.data.progress import with_progress
 from lode_tune.files import replacing
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ def cache_folder() -> Path:
 def cached_pixels(files: list[Path], options: object, decode: Callable[[], Pixels]) -> Pixels:
     """Keyed by the files' bytes, which are far quicker to read than to decode. Times and sizes can lie."""
     key = hashlib.sha256(repr((CACHE_FORMAT, options)).encode())
-    for file in files:
+    for file in with_progress(files, "Reading"):
         key.update(hashlib.sha256(file.read_bytes()).digest())
     path = cache_folder() / "decoded" / f"{key.hexdigest()[:32]}.npz"
     try:

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
-from rich.console import Console
-from rich.progress import track
 
 from lode_tune.data.dataset import Pixels, require_memory
+from lode_tune.data.progress import with_progress
 from lode_tune.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -36,10 +35,7 @@ def decode(source: Path, files: list[Path], train_size: int, side: int | None) -
     shape = (len(files), height, width, 1 if grey else 3)
     require_memory(source, int(np.prod(shape)))
     pixels = np.empty(shape, dtype=np.uint8)
-    console = Console(stderr=True)
-    log.info("Decoding %d images from %s", len(files), source)
-    bar = track(files, "Decoding", console=console, transient=True, disable=not console.is_terminal)
-    for index, path in enumerate(bar):
+    for index, path in enumerate(with_progress(files, "Decoding")):
         with _opened(path) as image:
             pixels[index] = _fitted(_flattened(image).convert("L" if grey else "RGB"), width, height)
     return pixels

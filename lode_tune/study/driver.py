@@ -22,6 +22,7 @@ from lode_tune.study.slices import Slices, plan_slices
 from lode_tune.study.stages import Listener, Stages, Update
 from lode_tune.study.standing import Standing
 from lode_tune.study.tracking import Tracker
+from lode_tune.study.wording import count_states
 from lode_tune.study.workspace import Store
 
 log = logging.getLogger(__name__)
@@ -116,6 +117,9 @@ class _Driver:
             self.folder.write_manifest(manifest)
         with closing(Ledger(self.folder, manifest, prepared.config.tracking.optuna)) as ledger:
             ledger.mend()
+            if ledger.runs:
+                found = count_states(ledger.runs.values(), driven=False)
+                log.info("Carrying on in %s. Sequences so far: %s.", self.folder.path, found)
             retry = manifest.outcome == "failed"
             # `finished` must not outlive the settings that it was true of.
             changed = manifest != self.folder.read_manifest()

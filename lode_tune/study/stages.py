@@ -13,11 +13,12 @@ from lode_tune.study.checkpoints import MAX_FIRST_TASKS, checkpoint_file
 from lode_tune.study.folder import StudyFolder
 from lode_tune.study.jobs import Job, Outcome, distinct_first_tasks, first_task_key
 from lode_tune.study.ledger import Ledger
+from lode_tune.study.pace import seconds_left
 from lode_tune.study.pruning import trails
 from lode_tune.study.records import Arm, Manifest, Run, Selection, Stage, confirmation_key, now_ms, trial_key
 from lode_tune.study.sampling import Proposer, trial_budget
 from lode_tune.study.standing import Standing, differences
-from lode_tune.study.wording import describe_run
+from lode_tune.study.wording import describe_run, duration
 
 log = logging.getLogger(__name__)
 
@@ -116,7 +117,9 @@ class Stages:
         else:
             self._record(run)
             if run.history[-1].train_seconds > SLOW_TASK_SECONDS:
-                log.info("%s", describe_run(run))
+                active = [self.ledger.runs[each] for each in self._active]
+                left = seconds_left(active, self._total - self._done - len(active), self._tasks(run))
+                log.info("%s (about %s left in this stage)", describe_run(run), duration(left))
             return True
         return False
 

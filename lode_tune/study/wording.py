@@ -1,6 +1,7 @@
 """The phrases that the terminal, MLflow and the report share."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Any
 
@@ -16,16 +17,32 @@ def describe_values(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{path.rpartition('.')[2]}={value}" for path, value in values.items())
 
 
-def describe_run(run: Run) -> str:
+def _state(run: Run, driven: bool) -> str:
+    return "stopped" if run.state == "running" and not driven else run.state
+
+
+def count_states(runs: Iterable[Run], driven: bool) -> str:
+    counts = Counter(_state(run, driven) for run in runs)
+    return ", ".join(f"{count} {state}" for state, count in counts.items()) or "none yet"
+
+
+def describe_run(run: Run, driven: bool = True) -> str:
     split = "test" if run.stage == "replay" else "validation"
     if run.state == "failed":
         result = f"failed: {run.reason}"
     elif run.state == "complete":
         result = f"{split} accuracy {run.score:.2f}"
     else:
-        result = f"{run.state} after task {len(run.history)}, at {run.history[-1].accuracy:.2f}"
+        result = f"{_state(run, driven)} after task {len(run.history)}, at {run.history[-1].accuracy:.2f}"
     values = f" ({describe_values(run.values)})" if run.stage == "search" and run.values else ""
     return f"{run.name}{values}: {result}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds:.0f} s"
 
 
 def mean_and_deviation(arm: ArmScores) -> str:
