@@ -53,3 +53,10 @@ def test_another_torch_or_compiler_is_named_as_the_cause(export_off_by, cli, nam
     code, printed, _ = cli("verify", export_off_by(0.5, True, **{name: "0.1"}), "--rerun")
     assert code == 0 and f"allowed because the {name} was 0.1 and is " in printed
     assert "is none" not in printed
+
+
+def test_generations_that_share_a_name_are_told_apart():
+    cpuinfo = "cpu family\t: {}\nmodel\t\t: {}\nmodel name\t: AMD  EPYC\nstepping\t: 1\n"
+    assert platforms.name_processor(2 * cpuinfo.format(25, 17)) == "AMD EPYC family 25 model 17"
+    assert platforms.name_processor(cpuinfo.format(26, 2)) == "AMD EPYC family 26 model 2"
+    assert platforms.name_processor("processor\t: 0\nCPU part\t: 0xd0c\n") is None

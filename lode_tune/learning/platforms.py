@@ -26,9 +26,18 @@ def arithmetic_versions(train: TrainConfig, device: torch.device) -> dict[str, s
     return versions
 
 
+def name_processor(cpuinfo: str) -> str | None:
+    fields = dict(re.findall(r"^(model name|cpu family|model)\s*: *(.+)", cpuinfo, re.MULTILINE))
+    if "model name" not in fields:
+        return None
+    # Virtual machines give several generations one name, such as "AMD EPYC". The numbers tell them apart.
+    numbers = [f"{key.split()[-1]} {fields[key]}" for key in ("cpu family", "model") if key in fields]
+    return " ".join([*fields["model name"].split(), *numbers])
+
+
 @functools.cache
 def _processor() -> str:
     with suppress(OSError):
-        if name := re.search(r"^model name\s*:(.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
-            return " ".join(name[1].split())
+        if name := name_processor(Path("/proc/cpuinfo").read_text()):
+            return name
     return platform.processor() or platform.machine()
