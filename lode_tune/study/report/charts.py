@@ -300,6 +300,6 @@ def _history(standing: Standing) -> Chart:
     return Chart(
         "history",
         "Search history",
-        "The winner is chosen on three seeds, so it need not be the highest here.",
+        "Where finalists are confirmed on more seeds, the winner need not be the highest here.",
         figure,
     )
