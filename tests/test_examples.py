@@ -1,0 +1,42 @@
+"""The published export is whole, comes from the bundled study, and is what the docs quote."""
+
+import re
+
+from lode_tune import load_config
+from lode_tune.config.run import flattened
+from lode_tune.study.export import verify_export
+from tests.studies import ROOT
+
+EXPORT = ROOT / "examples" / "online-cifar10" / "best.yaml"
+
+
+def differences(first, second):
+    first, second = (
+        flattened(load_config(each).model_dump(exclude={"evidence"})) for each in (first, second)
+    )
+    return {path for path in first | second if first.get(path) != second.get(path)}
+
+
+def test_the_example_verifies_and_holds_no_absolute_path(cli):
+    code, _, message = cli("verify", EXPORT)
+    assert code == 0, message
+    assert re.findall(r"""[\s"'][/~]\S+""", EXPORT.read_text("utf-8")) == []
+
+
+def test_the_winner_is_the_bundled_study_with_its_searched_and_settled_values():
+    searched = set(verify_export(EXPORT).evidence.protocol.space)
+    settled = {"train.compile", "train.precision", "train.threads", "resources.gpu", "data.augment"}
+    assert differences("online-cifar10-lode-er", EXPORT) - settled == {*searched, "data.source"}
+
+
+def test_the_second_study_changes_only_the_updates():
+    assert differences(EXPORT, EXPORT.with_name("three-updates.yaml")) == {"name", "train.updates_per_batch"}
+
+
+def test_the_docs_quote_the_recorded_scores():
+    page = (ROOT / "docs" / "reproduction.md").read_text("utf-8")
+    replay = verify_export(EXPORT).evidence.replay
+    assert set(replay) == {"tuned", "coupled"}
+    for arm in replay.values():
+        assert f"{arm.mean:.2f} ± {arm.std:.2f}" in page
+        assert " ".join(f"{score:.2f}" for score in arm.accuracy) in page
