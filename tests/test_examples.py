@@ -1,6 +1,7 @@
 """The published export is whole, comes from the bundled study, and is what the docs quote."""
 
 import re
+import statistics
 
 from lode_tune import load_config
 from lode_tune.config.run import flattened
@@ -40,3 +41,15 @@ def test_the_docs_quote_the_recorded_scores():
     for arm in replay.values():
         assert f"{arm.mean:.2f} ± {arm.std:.2f}" in page
         assert " ".join(f"{score:.2f}" for score in arm.accuracy) in page
+
+
+def test_the_headline_figures_follow_from_the_seeds():
+    page = (ROOT / "docs" / "reproduction.md").read_text("utf-8")
+    readme = (ROOT / "README.md").read_text("utf-8")
+    rows = re.findall(r"^\| LODE \(ER\), tuned.*?\| \d \| (.+?) \| (.+?) \|", page, re.MULTILINE)
+    assert len(rows) == 2
+    for figure, by_seed in rows:
+        scores = [float(score) for score in by_seed.split()]
+        assert len(scores) == 5
+        assert figure == f"{statistics.mean(scores):.2f} ± {statistics.stdev(scores):.2f}"
+        assert figure in readme
