@@ -36,6 +36,7 @@ class Method(nn.Module):
     class Settings(Section):
         """The method's own fields. Each can be set under `method` and searched."""
 
+    numerics: ClassVar[int] = 1  # raise it with any change that moves what this method scores
     defaults: ClassVar[Mapping[str, Any]] = {}  # for `train` and `model` fields, by path
     search_space: ClassVar[Mapping[str, Any]] = {"train.lr": {"low": 0.003, "high": 0.3, "log": True}}
     no_lode: ClassVar[str | None] = None  # why LODE can't join, if it can't
