@@ -11,7 +11,7 @@ from lode_tune.config.section import Formerly, Section
 from lode_tune.errors import did_you_mean
 from lode_tune.plugins import is_reference
 
-FORMAT = 2
+FORMAT = 3
 # These move a result's rounding or its random draws but not its meaning, so they can't be searched.
 NUMERICS = ("compile", "fused_norm", "deterministic", "precision", "threads", "fast_draws")
 # The fields that train.first_task may change.
