@@ -71,6 +71,12 @@ class Stream:
             return rows.domains
         return np.searchsorted([classes.stop for classes in self.tasks], rows.labels, side="right")
 
+    def scored_by(self, task_index: int) -> NDArray[np.bool_]:
+        """Marks the scored images that give a task's accuracy. Domains may share theirs, so masks overlap."""
+        if self.train.domains is not None and self.scored.domains is None:
+            return np.ones(len(self.scored), bool)
+        return np.equal(self.owners(self.scored), task_index)
+
     @cached_property
     def single_tasks(self) -> tuple[Task, ...]:
         return self.grouped(self.tasks)
