@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +14,7 @@ from lode_tune.files import write_atomically
 from lode_tune.study.report.comparison.comparison_files import (
     comparison_file,
     comparison_files,
+    remove_tables,
     write_comparison,
     write_comparison_page,
 )
@@ -31,6 +32,7 @@ from lode_tune.study.report.pages.rendering import (
 from lode_tune.study.report.pages.workspace_index import can_have_index, write_index
 from lode_tune.study.search.progress import StudyProgress
 from lode_tune.study.store.folder import StudyFolder
+from lode_tune.study.store.formatting import listed
 from lode_tune.study.store.records import now_ms
 from lode_tune.study.store.snapshot import StudySnapshot
 
@@ -82,15 +84,20 @@ class LivePages:
     """A context manager for one command. `names` gives each study's name by label, None for a single study.
 
     A thread of its own does the writing. On leaving, however the command ended, the pages get their lasting
-    form and a comparison gets its table files.
+    form and a comparison gets its table files. The labels in `left_out` have outdated scores, which are shown
+    nowhere but in their own reports.
     """
 
-    def __init__(self, workspace: Path, names: Mapping[str | None, str]) -> None:
+    def __init__(
+        self, workspace: Path, names: Mapping[str | None, str], left_out: Collection[str | None] = ()
+    ) -> None:
         self._workspace = StudyFolder(workspace).path
-        self._studies = {
-            label: _Followed(StudyFolder(self._workspace / name)) for label, name in names.items()
+        folders = {label: StudyFolder(self._workspace / name) for label, name in names.items()}
+        self._studies = {label: _Followed(each) for label, each in folders.items() if label not in left_out}
+        self._left_out = {
+            str(label): each.report_file for label, each in folders.items() if label in left_out
         }
-        self._first = next(iter(self._studies.values())).folder
+        self._first = next(iter(folders.values()))
         self._comparison = None if None in names else comparison_file(self._workspace, names)
         self._plotly_file = self._first.path / "plotly.min.js"
         self._pause = SHORTEST_PAUSE
@@ -102,6 +109,8 @@ class LivePages:
         if self._comparison:
             remedy = "Move it, or give the comparison another name."
             refuse_to_overwrite(comparison_files(self._comparison), remedy)
+            if self._left_out:  # at once, in case the command is killed
+                remove_tables(self._comparison)
             self._write_placeholder(self._comparison, "comparison", self._live("Starting."))
         self._write_index()  # first, so that the other pages link to it
         for study in self._studies.values():
@@ -178,7 +187,7 @@ class LivePages:
             write_report(snapshot, path)
 
     def _refresh_comparison(self, page: Path) -> None:
-        ranking = _ranking({label: study.snapshot() for label, study in self._studies.items()})
+        ranking = self._ranking({label: study.snapshot() for label, study in self._studies.items()})
         if ranking is None:
             self._write_placeholder(page, "comparison", self._live("Starting."))
             return
@@ -192,7 +201,7 @@ class LivePages:
         if self._latest:
             text += f" {describe_time_left(self._latest)}"
         stages = {label: describe_progress(progress) for label, progress in running.items()}
-        write_comparison_page(ranking, page, self._live(text), stages)
+        write_comparison_page(ranking, page, self._live(text), stages, list(self._left_out.values()))
 
     def _write_lasting_pages(self) -> None:
         snapshots = {label: study.as_left() for label, study in self._studies.items()}
@@ -201,8 +210,8 @@ class LivePages:
                 self._write_placeholder(study.folder.report_file, "study", None)
             elif snapshot.state != "finished" or not is_finished(study.folder.report_file):
                 write_report(snapshot, study.folder.report_file)
-        if self._comparison and (ranking := _ranking(snapshots)):
-            write_comparison(ranking, self._comparison)
+        if self._comparison and (ranking := self._ranking(snapshots)):
+            write_comparison(ranking, self._comparison, list(self._left_out.values()))
         elif self._comparison:
             self._write_placeholder(self._comparison, "comparison", None)
         self._write_index()
@@ -213,24 +222,24 @@ class LivePages:
         return Live(now_ms() + int(1000 * patience), progress, self._plotly_file)
 
     def _write_placeholder(self, page: Path, kind: Literal["study", "comparison"], live: Live | None) -> None:
-        reports = (
-            [study.folder.report_file for study in self._studies.values()] if kind == "comparison" else []
-        )
-        card = Card(
-            kind=kind,
-            title=page.stem if reports else page.parent.name,
-            state="running" if live else "interrupted",
-            answer="" if live else "The command stopped before any training began.",
-            members=[link(page, report) for report in reports],
-        )
+        card = Card(kind=kind, title=page.parent.name, state="running" if live else "interrupted")
+        if not live:
+            card.answer = "The command stopped before any training began."
+        if kind == "comparison":
+            card.title = page.stem
+            card.members = [link(page, study.folder.report_file) for study in self._studies.values()]
+            card.left_out = [link(page, report) for report in self._left_out.values()]
+            if not live and not self._studies:
+                card.state, card.answer = "incomplete", f"There is no result for {listed(self._left_out)}."
         write_page("placeholder.html.j2", page, card, links_upwards(page, self._workspace), live)
 
     def _write_index(self) -> None:
         if can_have_index(self._workspace):
             write_index(self._workspace)
 
-
-def _ranking(snapshots: Mapping[str | None, StudySnapshot | None]) -> Ranking | None:
-    started = {str(label): snapshot for label, snapshot in snapshots.items() if snapshot is not None}
-    unstarted = [str(label) for label, snapshot in snapshots.items() if snapshot is None]
-    return Ranking(list(started.values()), list(started), unstarted) if started else None
+    def _ranking(self, snapshots: Mapping[str | None, StudySnapshot | None]) -> Ranking | None:
+        started = {str(label): snapshot for label, snapshot in snapshots.items() if snapshot is not None}
+        unstarted = [str(label) for label, snapshot in snapshots.items() if snapshot is None]
+        return (
+            Ranking(list(started.values()), list(started), [*unstarted, *self._left_out]) if started else None
+        )

@@ -10,6 +10,7 @@ from lode_tune.study.report.live import LivePages
 from lode_tune.study.report.page import write_report
 from lode_tune.study.report.pages.cards import read_card
 from lode_tune.study.report.pages.rendering import Live
+from lode_tune.study.report.pages.workspace_index import write_index
 from lode_tune.study.search.progress import StudyProgress
 from tests.studies import wait_until
 from tests.study.report.sample_studies import renamed, with_manifest, with_scores
@@ -63,6 +64,33 @@ def test_a_comparison_ends_with_its_files_and_names_what_failed_or_never_began(s
     assert "b is best" in markdown and "no result for c and d" in markdown and "the disk is full" in markdown
     states = [read_card(tmp_path / f"all-{label}" / "report.html").state for label in "abcd"]
     assert states == ["finished", "finished", "failed", "interrupted"]
+
+
+@pytest.mark.parametrize(
+    ("left_out", "verdict"),
+    [("a", "There is no result for a."), ("abc", "There is no result for a, b and c.")],
+)
+def test_an_outdated_score_is_shown_only_in_its_own_report(sound, tmp_path, left_out, verdict):
+    names = {label: f"all-{label}" for label in "abc"}
+    scores = {"a": [61.23] * 5, "b": [50, 51, 52, 53, 55], "c": [40, 42, 41, 43, 45]}
+    studies = {label: with_scores(placed(sound, names[label], tmp_path), scores[label]) for label in names}
+
+    def showing_the_score():
+        return [path.name for path in sorted(tmp_path.glob("*.*")) if "61.23" in path.read_text("utf-8")]
+
+    with LivePages(tmp_path, names) as pages:
+        for label, study in studies.items():
+            pages.ended(label, study)
+    assert showing_the_score() == ["all-seeds.csv", "all.csv", "all.html", "all.md", "all.tex", "index.html"]
+    own_report = studies["a"].folder.report_file.read_bytes()
+    with LivePages(tmp_path, names, left_out=list(left_out)) as pages:
+        assert showing_the_score() == []
+        for label in names.keys() - set(left_out):
+            pages.ended(label, studies[label])
+    write_index(tmp_path)  # as any later command does
+    assert showing_the_score() == [] and studies["a"].folder.report_file.read_bytes() == own_report
+    card = read_card(tmp_path / "all.html")
+    assert card.state == "incomplete" and card.answer.endswith(verdict)
 
 
 def test_a_page_that_cannot_be_written_does_not_stop_the_study(sound, tmp_path, caplog):

@@ -1,6 +1,6 @@
 """A comparison's page, and the table files beside it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lode_tune.files import write_atomically
@@ -30,35 +30,47 @@ def comparison_files(page: Path) -> list[Path]:
     return [page, *(page.with_name(page.stem + ending) for ending in ENDINGS)]
 
 
-def write_comparison(ranking: Ranking, page: Path) -> list[Path]:
+def remove_tables(page: Path) -> None:
+    for table in comparison_files(page)[1:]:
+        table.unlink(missing_ok=True)
+
+
+def write_comparison(ranking: Ranking, page: Path, left_out: Sequence[Path] = ()) -> list[Path]:
     texts = comparison_tables.paper_table(ranking).by_suffix()
     texts["-seeds.csv"] = to_csv(comparison_tables.seeds_frame(ranking))
     texts["-pairs.csv"] = to_csv(comparison_tables.pairs_frame(ranking))
-    write_comparison_page(ranking, page)
+    write_comparison_page(ranking, page, left_out=left_out)
     for ending in ENDINGS:
         write_atomically(page.with_name(page.stem + ending), texts[ending])
     return comparison_files(page)
 
 
 def write_comparison_page(
-    ranking: Ranking, page: Path, live: Live | None = None, progress: Mapping[str, str] | None = None
+    ranking: Ranking,
+    page: Path,
+    live: Live | None = None,
+    progress: Mapping[str, str] | None = None,
+    left_out: Sequence[Path] = (),
 ) -> None:
-    """`progress` describes the running entries, by label."""
+    """`progress` describes the running entries, by label. `left_out` are the reports of outdated entries."""
     reports = {entry: entry.study.folder.report_file for entry in ranking.entries}
     links = {entry: link(page, report) for entry, report in reports.items() if report.exists()}
-    states = {entry.study.state for entry in ranking.entries} | (
-        {"interrupted"} if ranking.unstarted else set()
-    )
+    states = {entry.study.state for entry in ranking.entries}
+    if ranking.unstarted:
+        states.add("interrupted" if len(ranking.unstarted) > len(left_out) else "incomplete")
     card = Card(
         kind="comparison",
         title=page.stem,
         state=next(
-            state for state in ("running", "interrupted", "failed", "finished") if state in states or live
+            state
+            for state in ("running", "interrupted", "failed", "incomplete", "finished")
+            if state in states or live
         ),
         setting="; ".join(dict.fromkeys(data_title(entry.config) for entry in ranking.entries)),
         answer=ranking.sentence(),
         warnings=sum(len(entry.warnings) for entry in ranking.entries),
         members=list(links.values()),
+        left_out=[link(page, report) for report in left_out],
     )
     runs = {entry.label: entry.runs for group in ranking.groups for entry in group}
     write_page(

@@ -26,6 +26,7 @@ class Card(BaseModel):
     progress: str = ""
     stale_ms: int | None = None  # a running command will have rewritten the page by then
     members: list[str] = []  # a comparison's links to its studies' reports
+    left_out: list[str] = []  # and to those whose code has been edited since they ran
 
 
 def read_card(page: Path) -> Card | None:

@@ -18,15 +18,22 @@ def write_index(workspace: Path) -> Path:
     """It reads only the pages' cards, and opens no database."""
     page = workspace / INDEX
     folders = (StudyFolder(path) for path in sorted(workspace.glob("*/")))
-    studies = [
-        (card, link(page, folder.report_file) if folder.report_file.exists() else None)
-        for folder in folders
-        if (card := _card_of(folder))
-    ]
     comparisons = [(card, link(page, path)) for path, card in comparisons_in(workspace).items()]
+    left_out = {address for card, _ in comparisons for address in card.left_out}
+    studies = []
+    for folder in folders:
+        if card := _card_of(folder):
+            address = link(page, folder.report_file)
+            shown = _out_of_date(card) if address in left_out else card
+            studies.append((shown, address if folder.report_file.exists() else None))
     deadlines = [card.stale_ms for card, _ in [*studies, *comparisons] if card.stale_ms]
     card = Card(kind="index", title=f"Studies in {workspace.name}", stale_ms=max(deadlines, default=None))
     return write_page("index.html.j2", page, card, studies=studies, comparisons=comparisons)
+
+
+def _out_of_date(card: Card) -> Card:
+    answer = "Its code has been edited since it ran, so its comparison leaves it out."
+    return Card(kind="study", title=card.title, state="outdated", setting=card.setting, answer=answer)
 
 
 def _card_of(folder: StudyFolder) -> Card | None:
