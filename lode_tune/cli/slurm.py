@@ -17,7 +17,7 @@ def batch_script(study_file: Path, nodes: int) -> str:
     studies = [validate_study(document, find_method).config for document in documents]
     cores = max(CORES_A_NODE, *(math.ceil(study.resources.cpu) for study in studies))
     options = [
-        f"--job-name={studies[0].name if len(studies) == 1 else 'lode-tune'}",
+        f"--job-name={shlex.quote(studies[0].name if len(studies) == 1 else 'lode-tune')}",
         f"--nodes={nodes}",
         "--ntasks-per-node=1",
         f"--cpus-per-task={cores}",
