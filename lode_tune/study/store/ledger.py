@@ -13,6 +13,8 @@ from optuna.distributions import BaseDistribution, distribution_to_json
 
 from lode_tune.errors import InputError, StudyError
 from lode_tune.files import set_aside
+from lode_tune.passwords import masked_error, with_escapes
+from lode_tune.passwords import without_password as without_password
 from lode_tune.study.store.backup import Backup, Entry, History, append
 from lode_tune.study.store.folder import StudyFolder
 from lode_tune.study.store.optuna_storage import DamagedError, OptunaStorage, rollback_file
@@ -20,12 +22,6 @@ from lode_tune.study.store.optuna_storage import quiet_optuna as quiet_optuna
 from lode_tune.study.store.records import Manifest, Run, Selection
 
 log = logging.getLogger(__name__)
-
-
-def without_password(url: str | None) -> str | None:
-    if url is None or "@" not in url:
-        return url
-    return sqlalchemy.make_url(url)._replace(password=None).render_as_string(hide_password=False)
 
 
 class Ledger:
@@ -51,6 +47,13 @@ class Ledger:
                 if folder.is_held:
                     self._repair(stored, damage, whole)
                     replace(backup, history=whole).write(folder.backup_file)
+        except StudyError:
+            self.close()
+            if folder.is_held or self._url is None or copy is None:
+                raise
+            # A reader has only the stored URL, which lacks the password.
+            log.info("The ledger %s can't be reached, so %s is read.", self.place, folder.backup_file.name)
+            self.runs, self.selections = copy.runs, copy.selections
         except BaseException:
             self.close()
             raise
@@ -102,8 +105,9 @@ class Ledger:
             if self._url is None:
                 stored = OptunaStorage.read_file(folder.ledger_file, manifest.config.name)
             else:
+                url = with_escapes(self._url, "tracking.optuna")
                 self._storage = OptunaStorage.on_server(
-                    self._url, manifest.config.name, manifest.id, folder.is_held
+                    url, manifest.config.name, manifest.id, folder.is_held
                 )
                 stored = self._storage.read()
             if stored.runs and stored.study_id not in (None, manifest.id):
@@ -169,8 +173,9 @@ class Ledger:
         try:
             yield
         except (ImportError, sqlalchemy.exc.ArgumentError) as error:
+            reason = masked_error(str(error.__cause__ or error), self._url)
             raise InputError(
-                f"tracking.optuna: can't use {self.place} ({error.__cause__ or error}). For PostgreSQL, "
+                f"tracking.optuna: can't use {self.place} ({reason}). For PostgreSQL, "
                 "install the postgres extra and write postgresql+psycopg://user@host/database."
             ) from None
         except (
@@ -179,7 +184,7 @@ class Ledger:
             optuna.exceptions.StorageInternalError,
         ) as error:
             cause = error.__cause__ if isinstance(error, optuna.exceptions.StorageInternalError) else error
-            reason = str(getattr(cause, "orig", cause)).strip().splitlines()[0]
+            reason = masked_error(str(getattr(cause, "orig", cause)), self._url).strip().splitlines()[0]
             raise StudyError(
                 f"the ledger in {self.place} can't be used: {reason}. Free some disk space or restore the "
                 "connection, then run the same command again."

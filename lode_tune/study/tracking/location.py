@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from lode_tune.errors import InputError
 from lode_tune.files import sqlite_url
-from lode_tune.study.store.ledger import without_password
+from lode_tune.passwords import with_escapes, without_password
 
 _SERVERS = ("http", "https")
 _DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
@@ -25,7 +25,7 @@ class TrackingStore:
         own = cls(workspace)
         if not address:
             return own
-        _check(address, "tracking.uri" if uri else "MLFLOW_TRACKING_URI")
+        address = _checked(address, "tracking.uri" if uri else "MLFLOW_TRACKING_URI")
         # People set the variable to the workspace's file in order to load a predictor from it.
         named = Path(unquote(address.removeprefix("sqlite:///")))
         return own if named.resolve() == own.file.resolve() else cls(workspace, address)
@@ -64,7 +64,7 @@ class TrackingStore:
         return None if self.is_server else (self.artifacts / experiment).as_uri()
 
 
-def _check(address: str, origin: str) -> None:
+def _checked(address: str, origin: str) -> str:
     scheme = _scheme(address)
     if scheme.startswith("databricks"):
         raise InputError(
@@ -72,19 +72,12 @@ def _check(address: str, origin: str) -> None:
             "as /Users/you/study, and a study's experiment has the study's name, which can't hold a slash. "
             f"Give an MLflow server (http://HOST:PORT) or a database URL, or leave {origin} unset."
         )
-    if not (scheme in _DATABASES and "://" in address) and not (scheme in _SERVERS and _has_host(address)):
-        shown = address.rpartition("@")[2]  # whatever comes before may hold a password
-        raise InputError(
-            f"{origin}: MLflow needs a server (http://HOST:PORT) or a database URL, not '{shown}'."
-        )
-
-
-def _has_host(address: str) -> bool:
-    try:
-        parts = urlsplit(address)
-        return bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
+    if scheme in (*_DATABASES, *_SERVERS) and "://" in address:
+        address = with_escapes(address, origin)
+        if scheme in _DATABASES or (urlsplit(address).hostname and urlsplit(address).port != 0):
+            return address
+    shown = without_password(address)
+    raise InputError(f"{origin}: MLflow needs a server (http://HOST:PORT) or a database URL, not '{shown}'.")
 
 
 def _scheme(address: str) -> str:

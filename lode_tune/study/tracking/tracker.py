@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack, nullcontext
 
 from lode_tune.errors import StudyError
+from lode_tune.passwords import masked_error
 from lode_tune.study.search.progress import StudyProgress
 from lode_tune.study.store.folder import StudyFolder
 from lode_tune.study.store.records import Manifest, Run, Selection
@@ -220,7 +221,7 @@ def describe_failure(error: Exception, store: TrackingStore) -> str:
     """One line, without the password that the store's address may hold."""
     if isinstance(error, StudyError):
         return str(error)
-    text = str(error).replace(store.uri.rstrip("/"), store.description.rstrip("/")).strip()
+    text = masked_error(str(error), store.address).strip()
     return text.splitlines()[0][:200] if text else type(error).__name__
 
 

@@ -17,7 +17,7 @@ def test_databricks_is_refused_with_the_reason(tmp_path, monkeypatch, uri):
 
 @pytest.mark.parametrize("uri", ["./mlruns", "file:///mlruns", "http://", "http://me:secret@[", "sqlite"])
 def test_an_address_that_mlflow_cannot_use_is_refused_without_its_password(tmp_path, uri):
-    with pytest.raises(InputError, match="needs a server") as refusal:
+    with pytest.raises(InputError, match=r"needs a server|not a URL") as refusal:
         TrackingStore.choose(tmp_path, uri)
     assert "secret" not in str(refusal.value)
 
