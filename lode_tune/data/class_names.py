@@ -19,6 +19,17 @@ def natural_order(names: Iterable[str]) -> list[str]:
     return sorted(ordered, key=int) if all(re.fullmatch(r"-?[0-9]+", name) for name in ordered) else ordered
 
 
+def counting_order(names: Sequence[str]) -> list[int]:
+    """The positions of names that are in `natural_order`, with their numbers read as such: s2 before s10."""
+    if all(re.fullmatch(r"-?[0-9]+", name) for name in names):
+        return list(range(len(names)))
+    keys = [
+        [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name))]
+        for name in names
+    ]
+    return sorted(range(len(names)), key=keys.__getitem__)
+
+
 def labels_in_use(classes: Sequence[str], config: DataConfig) -> list[int]:
     """The labels of the classes that `data.classes` keeps, in ascending order."""
     if config.classes is None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from lode_tune.config.data_fields import DataConfig
 from lode_tune.data.class_names import labels_in_use
 from lode_tune.data.mapped import Images, MappedImages, pieces
 from lode_tune.data.model_input import Normalisation, Pretrained
+from lode_tune.data.splitting import groups_of, require_sampled, stratified_sample
 from lode_tune.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,9 @@ class Rows:
 
     images: Images
     labels: Indices
-    domains: Indices | None = None
+    domains: Indices | None = None  # a test set that all domains share has none
+    # Identical images have the same number. It stays when they are scaled, or replaced by their features.
+    groups: Indices | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -42,13 +45,18 @@ class Rows:
         if chosen.all():
             return self
         images = self.images.subset(chosen) if isinstance(self.images, MappedImages) else self.images[chosen]
-        return Rows(images, self.labels[chosen], None if self.domains is None else self.domains[chosen])
+        domains, groups = (None if each is None else each[chosen] for each in (self.domains, self.groups))
+        return Rows(images, self.labels[chosen], domains, groups)
+
+    def known_groups(self) -> Indices:
+        """`groups`, which rows have from `assemble` on. Without them, this reads the images."""
+        return groups_of(self.images) if self.groups is None else self.groups
 
     def of_classes(self, labels: list[int]) -> "Rows":
         return self.take(np.isin(self.labels, labels))
 
     def strata(self, classes: tuple[str, ...], domains: tuple[str, ...]) -> tuple[Indices, tuple[str, ...]]:
-        """The group within which each example is split, which is its class in its domain, and their names."""
+        """Each example's stratum, which is its class in its domain, and the strata's names."""
         if self.domains is None:
             return self.labels, classes
         names = tuple(f"{domain}/{name}" for domain in domains for name in classes)
@@ -89,14 +97,12 @@ def assemble(
     """Check the splits. Where there is no test split, hold out a fixed quarter of each class as one."""
     if len(classes) < 2:
         raise InputError(f"{source} has {len(classes)} class(es); at least 2 are needed.")
+    train = replace(train, groups=groups_of(train.images))
     if test is None:
         log.info("%s: a fixed quarter of each class is held out as the test split.", source)
-        # A class with a single image can't be split, which is a fault only if the class is in use.
-        strata, names = train.strata(classes, domains)
-        splittable = (np.bincount(strata)[strata] > 1) | np.isin(train.labels, labels_in_use(classes, config))
-        train = train.take(splittable)
-        held = stratified_sample(strata[splittable], names, TEST_SHARE, seed=None)
-        train, test = train.take(~held), train.take(held)
+        train, test = _with_a_quarter_held_out(train, classes, domains, config)
+    else:
+        test = replace(test, groups=groups_of(test.images))
     if train.images.shape[1:] != test.images.shape[1:]:
         raise InputError(
             f"{source}: training images are {train.images.shape[1:]} but test images are "
@@ -105,24 +111,16 @@ def assemble(
     return Dataset(train, test, classes, domains=domains)
 
 
-def stratified_sample(
-    labels: Indices, classes: tuple[str, ...], share: float, seed: int | None
-) -> NDArray[np.bool_]:
-    """Mark `share` of each class, at least one image and never all. No seed gives the fixed test split."""
-    chosen = np.zeros(len(labels), dtype=bool)
-    for label in np.unique(labels):
-        rows = np.flatnonzero(labels == label)
-        if len(rows) < 2:
-            split = "test" if seed is None else "validation"
-            raise InputError(
-                f"class '{classes[label]}' has one training image, so none can be set aside for the {split} "
-                "split. Add images, or leave the class out."
-            )
-        count = min(max(1, round(share * len(rows))), len(rows) - 1)
-        # RandomState's stream is frozen, so the split survives an upgrade of NumPy.
-        generator = np.random.RandomState([label] if seed is None else [label, seed, 1])
-        chosen[generator.permutation(rows)[:count]] = True
-    return chosen
+def _with_a_quarter_held_out(
+    rows: Rows, classes: tuple[str, ...], domains: tuple[str, ...], config: DataConfig
+) -> tuple[Rows, Rows]:
+    """Classes that are not in use have no say in the split of the others, and can't make it fail."""
+    (strata, names), groups = rows.strata(classes, domains), rows.known_groups()
+    used, held = np.isin(rows.labels, labels_in_use(classes, config)), np.zeros(len(rows), bool)
+    held[used] = stratified_sample(strata[used], groups[used], TEST_SHARE, seed=None)
+    require_sampled(strata[used], groups[used], held[used], names, "test")
+    held[~used] = stratified_sample(strata[~used], np.flatnonzero(~used), TEST_SHARE, seed=None)
+    return rows.take(~held & (np.bincount(strata)[strata] > 1)), rows.take(held)
 
 
 def require_memory(source: object, size: int) -> None:

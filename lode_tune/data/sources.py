@@ -59,7 +59,7 @@ def _read(config: DataConfig, largest: int | None) -> Dataset:
         return _tiny_imagenet(root, config, largest)
     if config.source in DATA_SETS:
         _refuse_fields_but(config, (), f"the source is {config.source}. Remove it")
-        return _digits(config) if config.source == "digits" else read_cifar(config.source, root)
+        return _digits(config) if config.source == "digits" else read_cifar(config.source, root, config)
     path = Path(config.source)
     if path.is_dir():
         return read_folder(path, config, largest)

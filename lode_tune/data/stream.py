@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lode_tune.config.data_fields import DataConfig
-from lode_tune.data.dataset import Dataset, Indices, Rows, stratified_sample
+from lode_tune.data.dataset import Dataset, Indices, Rows
 from lode_tune.data.mapped import Images, MappedImages, pieces
 from lode_tune.data.model_input import COLOURS, Normalisation, Pretrained, chosen_normalisation
+from lode_tune.data.splitting import require_sampled, stratified_sample
 from lode_tune.data.task_order import class_order, domain_order, task_classes
 from lode_tune.errors import InputError
 
@@ -66,7 +67,7 @@ class Stream:
         )
 
     def owners(self, rows: Rows) -> Indices:
-        """The index of each example's task."""
+        """The index of each example's task. For the scored examples, which may be shared, see `scored_by`."""
         if rows.domains is not None:
             return rows.domains
         return np.searchsorted([classes.stop for classes in self.tasks], rows.labels, side="right")
@@ -134,7 +135,9 @@ def require_test_rows(dataset: Dataset, config: DataConfig) -> None:
     """Refuse a task without test images before the search begins, since it would have no accuracy."""
     nothing = dataset.train.take(np.zeros(len(dataset.train), bool))
     stream = _arranged(dataset, config, nothing, dataset.test)
-    for index in sorted(set(range(len(stream.tasks))) - set(stream.owners(stream.scored).tolist())):
+    for index in range(len(stream.tasks)):
+        if stream.scored_by(index).any():
+            continue
         names = [stream.classes[label] for label in stream.tasks[index]]
         if dataset.domains:
             names = [dataset.domains[domain_order(dataset, config)[index]]]
@@ -152,21 +155,24 @@ def _arranged(dataset: Dataset, config: DataConfig, train: Rows, scored: Rows) -
 
     def renumbered(rows: Rows) -> Rows:
         rows = rows.of_classes(order)
-        return Rows(
-            rows.images, position[rows.labels], None if rows.domains is None else arrival[rows.domains]
-        )
+        domains = None if rows.domains is None else arrival[rows.domains]
+        return replace(rows, labels=position[rows.labels], domains=domains)
 
     names = tuple(dataset.classes[label] for label in order)
     return Stream(renumbered(train), renumbered(scored), task_classes(dataset, config), names, ((), ()))
 
 
 def _validation_images(dataset: Dataset, config: DataConfig, among: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Marks them among the training examples of the classes in use. The order of the tasks has no say."""
+    """Marks them among the training examples of the classes in use.
+
+    Neither the order of the tasks nor `among` has a say in which they are.
+    """
     used = np.isin(dataset.train.labels, class_order(dataset, config))
     strata, names = dataset.train.strata(dataset.classes, dataset.domains)
-    held = np.zeros(len(among), dtype=bool)
-    held[among] = stratified_sample(strata[used][among], names, config.validation, config.split_seed)
-    return held
+    strata, groups = strata[used], dataset.train.known_groups()[used]
+    held = stratified_sample(strata, groups, config.validation, config.split_seed)
+    require_sampled(strata[among], groups[among], held[among], names, "validation")
+    return held & among
 
 
 def _normalised(stream: Stream, dataset: Dataset, config: DataConfig) -> Stream:

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from lode_tune.config.data_fields import DataConfig
-from lode_tune.data.class_names import abridged, labels_in_use
+from lode_tune.data.class_names import abridged, counting_order, labels_in_use
 from lode_tune.data.dataset import Dataset, Indices, Pixels, Rows
 from lode_tune.errors import InputError
 
@@ -17,8 +17,8 @@ MAX_LISTED_CLASSES = 200
 def copied_test_images(dataset: Dataset, config: DataConfig) -> int:
     """How many test images equal a training image pixel for pixel, among the classes in use."""
     used = labels_in_use(dataset.classes, config)
-    training = {hash(image.tobytes()) for image in _images(dataset.train, used)}
-    return sum(hash(image.tobytes()) in training for image in _images(dataset.test, used))
+    train, test = (rows.known_groups()[np.isin(rows.labels, used)] for rows in (dataset.train, dataset.test))
+    return int(np.isin(test, train).sum())
 
 
 def refuse_constant_images(dataset: Dataset, config: DataConfig) -> None:
@@ -55,8 +55,12 @@ def log_summary(dataset: Dataset, config: DataConfig) -> None:
     log.info("%s", _class_list(names, train, test))
     if dataset.train.domains is not None:
         sizes = np.bincount(dataset.train.domains[np.isin(dataset.train.labels, used)])
-        domains = [f"{name} ({size:,})" for name, size in zip(dataset.domains, sizes, strict=True)]
+        domains = [
+            f"{dataset.domains[index]} ({sizes[index]:,})" for index in counting_order(dataset.domains)
+        ]
         log.info("Domains (training images): %s.", abridged(domains, MAX_LISTED_CLASSES))
+        if dataset.test.domains is None:
+            log.info("All domains are scored on the same test images.")
     if untested := [name for name, count in zip(names, test, strict=True) if not count]:
         log.warning("These classes have no test images, so no accuracy covers them: %s.", abridged(untested))
     if copies := copied_test_images(dataset, config):

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from lode_tune.config.data_fields import DataConfig, FirstThen, Tasks
-from lode_tune.data.class_names import labels_in_use, labels_of
+from lode_tune.data.class_names import counting_order, labels_in_use, labels_of
 from lode_tune.data.dataset import Dataset
 from lode_tune.errors import InputError
 
@@ -57,6 +57,8 @@ def class_order(dataset: Dataset, config: DataConfig) -> list[int]:
 
 def domain_order(dataset: Dataset, config: DataConfig) -> list[int]:
     """In the domain scenario, `class_order` orders the domains."""
+    if config.class_order == "natural":
+        return counting_order(dataset.domains)
     domains = list(range(len(dataset.domains)))
     return domains and _ordered(domains, dataset.domains, config, "domains", "Here it orders the domains.")
 

@@ -9,7 +9,7 @@ from lode_tune import InputError
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.data.sources import load_dataset
 from lode_tune.data.summary import copied_test_images
-from tests.data.images import fill, noise, save
+from tests.data.images import fill, save
 
 
 def test_plan_prints_the_splits_and_each_class_with_its_counts(tmp_path, cli):
@@ -51,13 +51,6 @@ def test_copies_of_training_images_are_counted_among_the_classes_in_use(tmp_path
     assert "3 of the 15 test images are copies of training images" in warnings()
     assert copied_test_images(dataset, DataConfig(source=".")) == 3
     assert copied_test_images(dataset, DataConfig(source=".", classes=["a", "b"])) == 2
-
-
-def test_copies_that_land_in_the_held_out_quarter_are_counted(tmp_path, load, warnings):
-    for number in range(8):
-        save(tmp_path / "ab"[number % 2] / f"{number}.png", noise(number % 2))
-    load()
-    assert "2 of the 2 test images are copies" in warnings()
 
 
 def test_a_class_without_test_images_is_warned_of(tmp_path, load, warnings):

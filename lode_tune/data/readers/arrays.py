@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.data.class_names import labels_in_use, natural_order
 from lode_tune.data.dataset import Dataset, Indices, Pixels, Rows, assemble, require_memory
+from lode_tune.data.readers.folder_names import names_a_test_split
 from lode_tune.data.readers.pixel_range import PixelRange, choose_range, compare_peaks
 from lode_tune.errors import InputError
 
@@ -58,7 +59,8 @@ def _splits(
     labelled = [split for split in present if f"y_{split}" in arrays]
     splits = ["train", *(labelled or present)[:1]]
     wanted = [f"{role}_{split}" for split in splits for role in roles]
-    if missing := [name for name in wanted if name not in arrays]:
+    optional = [f"domain_{split}" for split in splits[1:]]  # without it, all domains share the test set
+    if missing := [name for name in wanted if name not in arrays and name not in optional]:
         raise ValueError(f"it has no {' or '.join(missing)}; its arrays are {', '.join(arrays) or 'none'}.")
     if unused := sorted(set(arrays) - {*wanted, "classes"}):
         log.warning("%s: not using the array(s) %s.", path, ", ".join(unused))
@@ -168,17 +170,28 @@ def _examples(
 def _domains(
     arrays: dict[str, Array], labels: dict[str, Array], known_labels: list[Any]
 ) -> tuple[dict[str, Indices], tuple[str, ...]]:
-    """By split, the domain of each image that `_examples` keeps; and the domains' names."""
-    given = {split: _labels(f"domain_{split}", arrays[f"domain_{split}"]) for split in labels}
+    """By split, the domain of each image that `_examples` keeps; and the domains' names.
+
+    A test split that has none of the training domains is the test set of them all, and is left out.
+    """
+    keys = {split: key for split in labels if (key := f"domain_{split}") in arrays}
+    given = {split: _labels(key, arrays[key]) for split, key in keys.items()}
     values, names = _classes(given["train"], None)
     if len(values) < 2:
         raise ValueError("domain_train holds one domain; at least 2 are needed.")
+    if held_out := next(filter(names_a_test_split, names), None):
+        raise ValueError(
+            f"domain_train holds the domain '{held_out}', which would be trained on. Save its images as "
+            "x_test and y_test, or rename it."
+        )
     position, indices = {value: index for index, value in enumerate(values)}, {}
     for split, domains in given.items():
         if len(domains) != len(labels[split]):
             raise ValueError(
                 f"domain_{split} has {len(domains)} entries but y_{split} has {len(labels[split])}."
             )
+        if set(_texts(domains)).isdisjoint(names):
+            continue
         if unknown := set(domains.tolist()) - set(values):
             raise ValueError(f"domain_{split} holds the domain {min(unknown)!r}, which domain_train lacks.")
         kept = domains[np.isin(labels[split], known_labels)]

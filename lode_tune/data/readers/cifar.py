@@ -2,13 +2,15 @@
 
 import logging
 import socket
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from filelock import FileLock
 
-from lode_tune.data.dataset import Dataset, Rows
+from lode_tune.config.data_fields import DataConfig
+from lode_tune.data.dataset import Dataset, Rows, assemble
 from lode_tune.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -17,7 +19,7 @@ NORMALISATION = ((0.4914, 0.4822, 0.4465), (0.2470, 0.2435, 0.2615))
 DOWNLOAD_TIMEOUT_SECONDS = 20
 
 
-def read_cifar(name: str, root: Path) -> Dataset:
+def read_cifar(name: str, root: Path, config: DataConfig) -> Dataset:
     from torchvision import datasets
 
     reader = datasets.CIFAR10 if name == "cifar10" else datasets.CIFAR100
@@ -31,7 +33,9 @@ def read_cifar(name: str, root: Path) -> Dataset:
     rows = [
         Rows(np.ascontiguousarray(split.data), np.array(split.targets, np.int64)) for split in (train, test)
     ]
-    return Dataset(rows[0], rows[1], tuple(train.classes), NORMALISATION)
+    return replace(
+        assemble(name, rows[0], rows[1], tuple(train.classes), config), normalisation=NORMALISATION
+    )
 
 
 def _unpack(reader: Any, root: Path) -> None:

@@ -41,6 +41,12 @@ def split_name(name: str) -> SplitName | None:
     return None
 
 
+def names_a_test_split(name: str) -> bool:
+    """Whether the name says test, val or the like, and nothing else."""
+    meaning = split_name(name)
+    return meaning is not None and not meaning.is_training and not meaning.rest
+
+
 def doubt_about_classes(folder: Path, files: Files, source: Path, is_split: bool) -> str | None:
     """Why the subfolders of `folder` may not be classes, if there is a reason.
 

@@ -1,6 +1,7 @@
 """Reads a folder of images: it lists the files, checks the classes in use, and decodes the images."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,9 +55,15 @@ def read_folder(source: Path, config: DataConfig, largest: int | None) -> Datase
         )
     readable = np.isin(np.arange(len(files)), decoded.unreadable, invert=True)
     names = tuple(natural_order(set(domain_of.values())))
-    domains = np.array([names.index(domain_of[file]) for file in files], dtype=np.int64) if names else None
-    rows, for_training = Rows(decoded.pixels, labels, domains), np.arange(len(files)) < size
+    position = {name: index for index, name in enumerate(names)}
+    domains = np.array([position[domain_of[file]] if file in domain_of else -1 for file in files], np.int64)
+    rows, for_training = (
+        Rows(decoded.pixels, labels, domains if names else None),
+        np.arange(len(files)) < size,
+    )
     train, test = rows.take(readable & for_training), rows.take(readable & ~for_training)
+    if (domains < 0).any():
+        test = replace(test, domains=None)
     return assemble(source, train, None if listing.test is None else test, listing.classes, config, names)
 
 

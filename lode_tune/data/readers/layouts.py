@@ -23,6 +23,7 @@ from lode_tune.errors import InputError, did_you_mean
 log = logging.getLogger(__name__)
 
 CLASS_ORDER_FILE = "wnids.txt"  # TinyImageNet's
+_HOLD_OUT = "set data.test_folder to none, which holds out a quarter of the training images"
 
 
 def list_folder(source: Path, config: DataConfig) -> Listing:
@@ -61,7 +62,7 @@ def list_folder(source: Path, config: DataConfig) -> Listing:
         unused = [each for each in subfolders(root) if each != split and not _leads_to(each, test_split)]
         if unused:
             log.info("%s: not using %s.", root, _listed(unused))
-    return Listing(classes, train, None if test_split is None else _test_files(test_split, classes))
+    return Listing(classes, train, None if test_split is None else files_of_test_split(test_split, classes))
 
 
 def _named(source: Path, name: str, field: str) -> Path:
@@ -113,8 +114,25 @@ def _training_split(root: Path) -> Path | None:
 def _test_split(train_split: Path, classes: tuple[str, ...], source: Path, config: DataConfig) -> Path | None:
     root = train_split.parent
     others = [folder for folder in subfolders(root) if folder != train_split]
-    tests = {folder: name for folder in others if (name := split_name(folder.name)) and not name.is_training}
-    own_words = getattr(split_name(train_split.name), "rest", ())
+    if best := best_test_split(others, classes, getattr(split_name(train_split.name), "rest", ())):
+        return best
+    if config.train_folder == "auto" and (
+        strays := [folder for folder in others if any(map(is_image, files_below(folder)))]
+    ):
+        raise InputError(
+            f"{root}: it is not clear what the images in {_listed(strays)} beside {train_split.name}/ are. "
+            f"If they are the test split, set data.test_folder to '{strays[0].relative_to(source)}'. To "
+            f"leave them out, {_HOLD_OUT}. If {train_split.name}/ is a class like the others, set "
+            f"data.train_folder to '{root.relative_to(source)}'."
+        )
+    return None
+
+
+def best_test_split(
+    folders: list[Path], classes: Collection[str], own_words: tuple[str, ...] = ()
+) -> Path | None:
+    """The folder that is the test split by its name. `own_words` are the training folder's other words."""
+    tests = {folder: name for folder in folders if (name := split_name(folder.name)) and not name.is_training}
     ranks = {
         folder: (not (folder / ANNOTATIONS).is_file(), name.rest not in ((), own_words), name.preference)
         for folder, name in tests.items()
@@ -123,26 +141,15 @@ def _test_split(train_split: Path, classes: tuple[str, ...], source: Path, confi
     best = [folder for folder, rank in ranks.items() if rank == min(ranks.values())]
     if len(best) > 1:
         raise InputError(
-            f"{root}: each of {_listed(best)} could be the test split. Name one in data.test_folder."
+            f"{best[0].parent}: each of {_listed(best)} could be the test split. Name one in "
+            "data.test_folder."
         )
-    if best:
-        return best[0]
-    hold_out = "set data.test_folder to none, which holds out a quarter of the training images"
-    if tests:
+    if tests and not best:
         raise InputError(
             f"{next(iter(tests))} has no class folders, so its images have no labels. Sort them into one "
-            f"folder for each class, or {hold_out}."
+            f"folder for each class, or {_HOLD_OUT}."
         )
-    if config.train_folder == "auto" and (
-        strays := [folder for folder in others if any(map(is_image, files_below(folder)))]
-    ):
-        raise InputError(
-            f"{root}: it is not clear what the images in {_listed(strays)} beside {train_split.name}/ are. "
-            f"If they are the test split, set data.test_folder to '{strays[0].relative_to(source)}'. To "
-            f"leave them out, {hold_out}. If {train_split.name}/ is a class like the others, set "
-            f"data.train_folder to '{root.relative_to(source)}'."
-        )
-    return None
+    return next(iter(best), None)
 
 
 def _test_class_folders(split: Path, classes: Collection[str]) -> tuple[Path, list[Path]]:
@@ -158,7 +165,7 @@ def _has_labels(split: Path, classes: Collection[str]) -> bool:
     return (split / ANNOTATIONS).is_file() or len(names) > 1 or any(name in classes for name in names)
 
 
-def _test_files(split: Path, classes: Collection[str]) -> Files:
+def files_of_test_split(split: Path, classes: Collection[str]) -> Files:
     folder, class_folders = _test_class_folders(split, classes)
     unsorted = loose_images(split / "images") if (split / "images").is_dir() else []
     if not (split / ANNOTATIONS).is_file() or (class_folders and not unsorted):

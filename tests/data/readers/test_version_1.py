@@ -2,6 +2,7 @@
 
 import pytest
 
+from lode_tune import InputError
 from lode_tune.config.data_fields import DataConfig
 from tests.data.readers import older_data
 
@@ -12,7 +13,6 @@ FINGERPRINTS = {
     "twelve_bits": "f5aa5ffb0d9b7a8c",
     "twelve_bit_colour": "ec55c0a68a874f9d",
     "thirty_two_bits": "d82c8a5793754fb4",
-    "white_on_transparent": "de3c06b9d2566962",
     "thumbnails": "182460431e673ed6",
     "splits_as_classes": "c28b040ea9c34361",
     "a_split_named_eval": "99e093b3cbf1d5f6",
@@ -34,6 +34,12 @@ def test_data_that_was_read_rightly_is_the_same_in_version_2(tmp_path, load, nam
     assert load(getattr(older_data, name)(tmp_path)).fingerprint.startswith(f"sha256:{FINGERPRINTS[name]}")
 
 
+def test_images_that_version_1_makes_blank_cannot_be_split(tmp_path, load, warnings):
+    with pytest.raises(InputError, match="all copies of one"):
+        load(older_data.white_on_transparent(tmp_path), reader_version=1)
+    assert "can hardly be seen" in warnings()
+
+
 def test_the_cache_keeps_the_versions_apart(tmp_path, load):
     older_data.twelve_bits(tmp_path)
     assert [load(reader_version=version).train.images.max() for version in (1, 2, 1)] == [16, 255, 16]
@@ -44,7 +50,6 @@ def test_the_cache_keeps_the_versions_apart(tmp_path, load):
     [
         ("splits_as_classes", "splits would be taken for classes"),
         ("twelve_bits", "keep fewer than 32 of their levels"),
-        ("white_on_transparent", "can hardly be seen"),
         ("arrays_on_two_scales", "scaled alike in both splits"),
     ],
 )
