@@ -25,6 +25,7 @@ class Pretrained:
     width: int  # of its features
     record: PretrainedRecord
     weights: Weights = field(default_factory=dict, compare=False, repr=False)
+    rounds_sides: bool = False  # whether its transform rounds a scaled side, or cuts off the fraction
 
     @property
     def normalisation(self) -> Normalisation:
@@ -36,18 +37,39 @@ class Pretrained:
         height, width = (math.floor(side / self.record.crop) for side in self.record.input_size)
         return height, width
 
+    def size_for(self, height: int, width: int) -> tuple[int, int]:
+        """The size to which the model's transform scales such an image."""
+        if self.record.crop_mode == "squash":
+            return self.scaled_size
+        ratios = [old / new for old, new in zip((height, width), self.scaled_size, strict=True)]
+        ratio = max(ratios) if self.record.crop_mode == "border" else min(ratios)
+        height, width = (
+            max(1, round(side / ratio) if self.rounds_sides else math.floor(side / ratio + 1e-6))
+            for side in (height, width)
+        )
+        return height, width
+
     def with_weights(self, weights: Weights) -> Self:
         return replace(self, weights=weights)
 
     def description(self) -> dict[str, Any]:
         """All but the weights, as JSON can hold it."""
-        fields = {name: getattr(self, name) for name in ("architecture", "arguments", "width")}
+        fields = {
+            name: getattr(self, name) for name in ("architecture", "arguments", "width", "rounds_sides")
+        }
         return fields | {"record": self.record.model_dump()}
 
     @classmethod
     def described(cls, description: dict[str, Any]) -> Self:
-        record = PretrainedRecord.model_validate(description["record"])
-        return cls(description["architecture"], description["arguments"], description["width"], record)
+        fields: dict[str, Any] = description | {
+            "record": PretrainedRecord.model_validate(description["record"])
+        }
+        return cls(**fields)
+
+
+def margin_before(have: int, want: int) -> int:
+    """The pixels that a central crop adds at the start of a side. It is negative where they are cut off."""
+    return -round((have - want) / 2) if have > want else (want - have) // 2
 
 
 def chosen_normalisation(config: DataConfig, channels: int) -> Normalisation | None:

@@ -6,16 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lode_tune.data.model_input import COLOURS, Pretrained
+from lode_tune.data.model_input import COLOURS, Pretrained, margin_before
 
 
 def scaled_and_cropped(pixels: Tensor, model: Pretrained) -> Tensor:
     """The model's evaluation transform, as timm does it with Pillow. Pixels run from 0 to 255."""
-    wanted, size = model.record, model.scaled_size
-    ratios = [new / old for new, old in zip(size, pixels.shape[2:], strict=True)]
-    if wanted.crop_mode != "squash":
-        ratio = min(ratios) if wanted.crop_mode == "border" else max(ratios)
-        size = math.floor(pixels.shape[2] * ratio + 1e-6), math.floor(pixels.shape[3] * ratio + 1e-6)
+    wanted, size = model.record, model.size_for(*pixels.shape[2:])
     # Pillow enlarges the width first, and rounds to bytes after each direction.
     for step in ((pixels.shape[2], size[1]), size):
         if step != pixels.shape[2:]:
@@ -24,7 +20,7 @@ def scaled_and_cropped(pixels: Tensor, model: Pretrained) -> Tensor:
             )
     margins = []
     for have, want in zip(reversed(size), reversed(wanted.input_size), strict=True):
-        before = -round((have - want) / 2) if have > want else (want - have) // 2
+        before = margin_before(have, want)
         margins += [before, want - have - before]
     pixels = pixels.expand(-1, COLOURS, -1, -1)
     if wanted.crop_mode == "border":  # its margins have the mean colour

@@ -28,13 +28,12 @@ TINY_IMAGENET_NORMALISATION = ((0.4802, 0.4480, 0.3975), (0.2770, 0.2691, 0.2821
 
 def load_dataset(config: DataConfig, pretrained: Pretrained | None = None) -> Dataset:
     """Read and check the data, and log how it was understood."""
-    largest = None
-    if pretrained:  # its input is made on the device, so images are stored no larger than they are
-        config, largest = config.model_copy(update={"image_size": None}), max(pretrained.scaled_size)
+    if pretrained:  # the size is then that of its input, which is made on the device
+        config = config.model_copy(update={"image_size": None})
     if config.reader_version == 1:
         _refuse_fields_but(config, (), "data.reader_version is 1. Set that to 2")
     try:
-        dataset = _resized(_selected(_read(config, largest), config), config)
+        dataset = _resized(_selected(_read(config, pretrained), config), config)
     except MemoryError as error:
         # The machine has the memory, but this process may not take it, as under ulimit -v.
         raise InputError(
@@ -49,20 +48,20 @@ def load_dataset(config: DataConfig, pretrained: Pretrained | None = None) -> Da
     return replace(dataset, pretrained=pretrained)
 
 
-def _read(config: DataConfig, largest: int | None) -> Dataset:
+def _read(config: DataConfig, pretrained: Pretrained | None) -> Dataset:
     root = Path(config.root) if config.root else cache_folder()
     if config.source in DATA_SETS and config.scenario == "domain":
         raise InputError(
             f"data.scenario is domain, but {config.source} has no domains. Give a folder or a .npz."
         )
     if config.source == "tiny-imagenet":
-        return _tiny_imagenet(root, config, largest)
+        return _tiny_imagenet(root, config, pretrained)
     if config.source in DATA_SETS:
         _refuse_fields_but(config, (), f"the source is {config.source}. Remove it")
         return _digits(config) if config.source == "digits" else read_cifar(config.source, root, config)
     path = Path(config.source)
     if path.is_dir():
-        return read_folder(path, config, largest)
+        return read_folder(path, config, pretrained)
     if not path.exists():
         hint = "Check the path." if path.suffix else did_you_mean(path.name, DATA_SETS)
         raise InputError(f"data.source: there is no {path}, and no data set of that name. {hint}")
@@ -105,7 +104,7 @@ def _digits(config: DataConfig) -> Dataset:
     return assemble("digits", Rows(images, digits.target.astype(np.int64)), None, tuple("0123456789"), config)
 
 
-def _tiny_imagenet(root: Path, config: DataConfig, largest: int | None) -> Dataset:
+def _tiny_imagenet(root: Path, config: DataConfig, pretrained: Pretrained | None) -> Dataset:
     unpacked = root / "tiny-imagenet-200"
     # Sorting the validation images into folders often removes their annotations.
     found = [folder for folder in (unpacked, root) if (folder / "val" / ANNOTATIONS).is_file()]
@@ -121,4 +120,4 @@ def _tiny_imagenet(root: Path, config: DataConfig, largest: int | None) -> Datas
             "%s has no %s, so the classes are in alphabetical order and the tasks differ from the paper's.",
             found[0], CLASS_ORDER_FILE,
         )  # fmt: skip
-    return replace(read_folder(found[0], config, largest), normalisation=TINY_IMAGENET_NORMALISATION)
+    return replace(read_folder(found[0], config, pretrained), normalisation=TINY_IMAGENET_NORMALISATION)

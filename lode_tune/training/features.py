@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -16,13 +15,14 @@ from numpy.typing import NDArray
 
 from lode_tune.config.run import RunConfig, TrainConfig
 from lode_tune.data.batches import network_input, to_device
+from lode_tune.data.cache_files import SUFFIX, read_arrays, write_arrays
 from lode_tune.data.dataset import Dataset, Pixels, Rows
 from lode_tune.data.mapped import Images
 from lode_tune.data.model_input import Pretrained
 from lode_tune.data.progress_bar import image_progress
 from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
-from lode_tune.files import cache_folder, replacing
+from lode_tune.files import cache_folder
 from lode_tune.learning.methods import find_method
 from lode_tune.learning.networks.network import Network
 from lode_tune.learning.networks.outside_backbones import TimmBackbone
@@ -31,7 +31,7 @@ from lode_tune.plugins import Sources
 
 log = logging.getLogger(__name__)
 
-CACHE_FORMAT = 1  # raise it whenever the same weights, preprocessing and images would give other features
+CACHE_FORMAT = 2  # raise it whenever the same weights, preprocessing and images would give other features
 IMAGES_A_PIECE = 256
 CPU_BATCH, GPU_BATCH = 16, 64
 
@@ -140,7 +140,7 @@ def _pieces(dataset: Dataset, rows: Rows, train: TrainConfig, device: torch.devi
     for start in range(0, len(rows), IMAGES_A_PIECE):
         pixels = rows.images[part := slice(start, start + IMAGES_A_PIECE)]
         yield _Piece(
-            rows.images, part, folder / f"{_name(repr(pixels.shape).encode() + pixels.tobytes())}.npz"
+            rows.images, part, folder / f"{_name(repr(pixels.shape).encode() + pixels.tobytes())}{SUFFIX}"
         )
 
 
@@ -149,12 +149,9 @@ def _name(content: bytes) -> str:
 
 
 def _load(file: Path, place: Features) -> bool:
-    try:
-        with np.load(file, allow_pickle=False) as stored:
-            place[:] = stored["features"]
-    except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
-        return False
-    return True
+    if stored := read_arrays(file):
+        place[:] = stored["features"]
+    return bool(stored)
 
 
 def _fill(missing: list[tuple[_Piece, Features]], embed: EmbedPieces, pretrained: Pretrained) -> None:
@@ -171,9 +168,7 @@ def _fill(missing: list[tuple[_Piece, Features]], embed: EmbedPieces, pretrained
 
 def _save(file: Path, features: Features) -> bool:
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(file) as scratch, scratch.open("wb") as stream:
-            np.savez(stream, features=features)
+        write_arrays(file, features=features)
     except OSError as error:
         log.warning("Can't cache the features in %s: %s.", file.parent, error.strerror)
         return False

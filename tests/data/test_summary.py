@@ -1,5 +1,6 @@
 """What the user is told about a data set."""
 
+import os
 from types import SimpleNamespace
 
 import numpy as np
@@ -51,6 +52,20 @@ def test_copies_of_training_images_are_counted_among_the_classes_in_use(tmp_path
     assert "3 of the 15 test images are copies of training images" in warnings()
     assert copied_test_images(dataset, DataConfig(source=".")) == 3
     assert copied_test_images(dataset, DataConfig(source=".", classes=["a", "b"])) == 2
+
+
+def test_a_folder_that_cannot_be_read_is_not_passed_over(tmp_path, load, monkeypatch):
+    fill(tmp_path, "a", "a/private", "b")
+    scandir = os.scandir
+
+    def guarded(path):
+        if str(path).endswith("private"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", guarded)
+    with pytest.raises(InputError, match=r"can't read the folder .*private: Permission denied"):
+        load()
 
 
 def test_a_class_without_test_images_is_warned_of(tmp_path, load, warnings):

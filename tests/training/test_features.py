@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import lode_tune
+from lode_tune.data.cache_files import read_arrays
 from lode_tune.learning.methods import METHODS, find_method
 from lode_tune.training import features
 from tests.pretrained import pretrained_config, quick_only, write_weights
@@ -66,10 +67,19 @@ def test_each_image_is_embedded_once_and_a_lost_piece_alone_again(folder, embedd
     assert sorted(embedded) == [12, 12, 30, 30, 30, 30]
     lode_tune.train(pretrained_config(folder, "ncm", data={"class_order": 3, "augment": "crop_flip"}), seed=2)
     assert len(embedded) == 6
-    lost, damaged, *_ = (tmp_path / "cache" / "features").rglob("*.npz")
+    lost, damaged, *_ = (tmp_path / "cache" / "features").rglob("*.arrays")
     lost.unlink()
     damaged.write_bytes(damaged.read_bytes()[:-400] + bytes(400))
     assert lode_tune.train(pretrained_config(folder)).matrix == first.matrix and len(embedded) == 8
+
+
+def test_a_piece_whose_header_claims_fewer_images_is_embedded_again(folder, embedded, tmp_path):
+    first = lode_tune.train(pretrained_config(folder, "ncm")).model.scores(images_of(folder))
+    for file in (tmp_path / "cache" / "features").rglob("*.arrays"):
+        file.write_bytes(file.read_bytes().replace(b"'shape': (12,", b"'shape': ( 1,"))
+    embedded.clear()
+    again = lode_tune.train(pretrained_config(folder, "ncm"))
+    assert embedded == [12, 12] and np.array_equal(again.model.scores(images_of(folder)), first)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +109,9 @@ def test_the_number_of_threads_changes_no_feature(folder, tmp_path, monkeypatch)
     for threads in (1, 3):
         monkeypatch.setenv("LODE_TUNE_CACHE", str(cache := tmp_path / str(threads)))
         lode_tune.train(pretrained_config(folder, "ncm", train={"threads": threads}))
-        stored.append({file.name: np.load(file)["features"].tobytes() for file in cache.rglob("*.npz")})
+        stored.append(
+            {file.name: read_arrays(file)["features"].tobytes() for file in cache.rglob("*.arrays")}
+        )
     assert stored[0] and stored[0] == stored[1]
 
 

@@ -7,7 +7,6 @@ import logging
 import math
 import os
 import shutil
-import zipfile
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,7 @@ import numpy as np
 from filelock import FileLock
 
 from lode_tune.cores import usable_cores
+from lode_tune.data.cache_files import SUFFIX, read_arrays, write_arrays
 from lode_tune.data.dataset import Pixels, require_memory
 from lode_tune.data.mapped import Images, MappedImages, pieces
 from lode_tune.data.progress_bar import image_progress
@@ -25,7 +25,7 @@ from lode_tune.files import PARTIAL, cache_folder, replacing
 
 log = logging.getLogger(__name__)
 
-CACHE_FORMAT = 3  # raise it whenever the same files and options would decode to other pixels or notes
+CACHE_FORMAT = 4  # raise it whenever the same files and options would decode to other pixels or notes
 MOST_BYTES_IN_MEMORY = 1 << 28
 IMAGES_A_JOB = 64
 
@@ -51,18 +51,17 @@ def content_of(files: list[Path]) -> bytes:
         except OSError:
             digests[index] = bytes(32)  # decoding reports the file, if its class is in use
 
-    _on_all_cores("Reading", len(files), read)
+    on_all_cores("Reading", len(files), read)
     return hashlib.sha256(b"".join(digests)).digest()
 
 
 def cached(key: object, decode: Callable[[Path], Decoded]) -> Decoded:
     """What `decode` gives. It is told which file to hand to `filled`."""
     name = hashlib.sha256(repr((CACHE_FORMAT, key)).encode()).hexdigest()[:32]
-    path = cache_folder() / "decoded" / f"{name}.npz"
-    try:
-        return _load(path)
-    except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
-        decoded = decode(path.with_suffix(".pixels"))
+    path = cache_folder() / "decoded" / f"{name}{SUFFIX}"
+    if decoded := _load(path):
+        return decoded
+    decoded = decode(path.with_suffix(".pixels"))
     try:
         _save(path, decoded)
     except OSError as error:
@@ -83,7 +82,7 @@ def filled(what: str, shape: tuple[int, ...], image_at: Callable[[int], Pixels],
             require_memory(f"{what} {problem}, and", size)
             log.warning("%s %s, and so is held in memory.", what, problem)
     pixels = np.empty(shape, np.uint8)
-    _on_all_cores("Decoding", shape[0], lambda index: pixels.__setitem__(index, image_at(index)))
+    on_all_cores("Decoding", shape[0], lambda index: pixels.__setitem__(index, image_at(index)))
     return pixels
 
 
@@ -102,10 +101,10 @@ def _fill_file(file: Path, shape: tuple[int, ...], image_at: Callable[[int], Pix
                 if os.pwrite(stream.fileno(), content, index * len(content)) < len(content):
                     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-            _on_all_cores("Decoding", shape[0], write)
+            on_all_cores("Decoding", shape[0], write)
 
 
-def _on_all_cores(action: str, images: int, work: Callable[[int], None]) -> None:
+def on_all_cores(action: str, images: int, work: Callable[[int], None]) -> None:
     """Threads will do, because Pillow and hashlib release the interpreter's lock."""
     jobs = [range(start, min(start + IMAGES_A_JOB, images)) for start in range(0, images, IMAGES_A_JOB)]
 
@@ -125,24 +124,25 @@ def _on_all_cores(action: str, images: int, work: Callable[[int], None]) -> None
 
 def _save(path: Path, decoded: Decoded) -> None:
     pixels, findings = decoded.pixels, json.dumps([decoded.unreadable, decoded.notes])
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch, scratch.open("wb") as stream:
-        if isinstance(pixels, MappedImages):
-            np.savez(stream, shape=pixels.shape, checksum=_checksum(pixels), findings=findings)
-        else:
-            np.savez(stream, pixels=pixels, findings=findings)
+    if isinstance(pixels, MappedImages):
+        write_arrays(path, shape=pixels.shape, checksum=_checksum(pixels), findings=findings)
+    else:
+        write_arrays(path, pixels=pixels, findings=findings)
 
 
-def _load(path: Path) -> Decoded:
-    with np.load(path, allow_pickle=False) as stored:
-        findings = json.loads(stored["findings"].item())
-        if "pixels" in stored:
-            return Decoded(stored["pixels"], *findings)
-        count, *image_shape = stored["shape"].tolist()
-        images = MappedImages(path.with_suffix(".pixels"), tuple(image_shape), np.arange(count))
-        if images.path.stat().st_size != images.nbytes or _checksum(images) != stored["checksum"]:
-            raise ValueError("the file of pixels is damaged")
-        return Decoded(images, *findings)
+def _load(path: Path) -> Decoded | None:
+    if (stored := read_arrays(path)) is None:
+        return None
+    findings = json.loads(stored["findings"].item())
+    if "pixels" in stored:
+        return Decoded(stored["pixels"], *findings)
+    count, *image_shape = stored["shape"].tolist()
+    images = MappedImages(path.with_suffix(".pixels"), tuple(image_shape), np.arange(count))
+    try:
+        is_whole = images.path.stat().st_size == images.nbytes and _checksum(images) == stored["checksum"]
+    except OSError:
+        return None
+    return Decoded(images, *findings) if is_whole else None
 
 
 def _checksum(images: MappedImages) -> int:

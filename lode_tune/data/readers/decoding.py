@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,9 +19,11 @@ from PIL.ImageFile import ImageFile
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.data.dataset import Pixels
 from lode_tune.data.mapped import Images, pieces
+from lode_tune.data.model_input import Pretrained
 from lode_tune.data.readers import image_files
-from lode_tune.data.readers.cache import Decoded, Note, cached, filled
+from lode_tune.data.readers.cache import Decoded, Note, cached, filled, on_all_cores
 from lode_tune.data.readers.image_files import BACKGROUNDS, backgrounds_that_hide, laid_on
+from lode_tune.data.readers.model_canvas import ModelCanvas
 from lode_tune.data.readers.pixel_range import FEW_LEVELS, PixelRange, choose_range, compare_peaks
 from lode_tune.data.readers.version_1 import deep_values_in_version_1
 from lode_tune.errors import InputError
@@ -36,11 +39,9 @@ _LOSSES = {
 
 @dataclass
 class _Survey:
-    """What a first pass over the training images finds."""
+    """What a first pass over the training images of the classes in use finds."""
 
-    sizes: Counter[tuple[int, int]] = field(default_factory=Counter)
-    grey: bool = True
-    # The rest is about the classes in use. The first three are about images of over 8 bits.
+    # The first three are about images of over 8 bits.
     low: float = math.inf
     high: float = -math.inf
     whole: bool = True
@@ -71,7 +72,7 @@ def resized(images: Images, side: int, what: str) -> Images:
 class Decoder:
     """The first `train_size` files are the training images. Only a file that is `in_use` must be readable.
 
-    `largest` is the most pixels a side that a pretrained model can use. Smaller images are left small.
+    For a `pretrained` model, every image is stored so that the model gets its own input.
     """
 
     def __init__(
@@ -81,10 +82,10 @@ class Decoder:
         in_use: list[bool],
         train_size: int,
         config: DataConfig,
-        largest: int | None,
+        pretrained: Pretrained | None,
     ) -> None:
         self.source, self.files, self.in_use, self.train_size = source, files, in_use, train_size
-        self.config, self.largest = config, largest
+        self.config, self.pretrained = config, pretrained
         self.notes: list[Note] = []
         self.unreadable: set[int] = set()
         self.losses: defaultdict[str, list[int]] = defaultdict(list)
@@ -94,13 +95,16 @@ class Decoder:
         self.scale, self.background = self._choose_scale(), self._choose_background()
 
     def decode(self, file: Path) -> Decoded:
-        width, height = self._choose_size()
-        shape = (len(self.files), height, width, 1 if self.survey.grey else 3)
+        sizes, grey = self._sizes_and_greyness()
+        canvas = ModelCanvas.needed_for(self.pretrained, sizes) if self.pretrained else None
+        width, height = (canvas.width, canvas.height) if canvas else self._choose_size(sizes)
+        grey = grey and not (canvas and canvas.needs_colour)
+        shape = (len(self.files), height, width, 1 if grey else 3)
 
         def image_at(index: int) -> Pixels:
             with self._skipping_if_unused(index), image_files.opened(self.files[index]) as image:
-                flat = self._flattened(image, index).convert("L" if self.survey.grey else "RGB")
-                return image_files.fitted(flat, width, height)
+                flat = self._flattened(image, index).convert("L" if grey else "RGB")
+                return canvas.holding(flat) if canvas else image_files.fitted(flat, width, height)
             return np.zeros(shape[1:], np.uint8)
 
         pixels = filled(f"{self.source}, at {width} × {height} pixels an image,", shape, image_at, file)
@@ -130,11 +134,9 @@ class Decoder:
         """An 8-bit image without transparency needs only its header read."""
         survey = _Survey()
         for index, path in enumerate(self.files[: self.train_size]):
-            with self._skipping_if_unused(index), image_files.opened(path) as image:
-                survey.sizes[image_files.upright_size(image)] += 1
-                survey.grey &= image.mode in image_files.GREY_MODES
-                if not self.in_use[index]:
-                    continue
+            if not self.in_use[index]:
+                continue
+            with image_files.opened(path) as image:
                 values = self._deep_values(image, index)
                 if values is not None:
                     colour = _without_opacity(values)
@@ -147,18 +149,26 @@ class Decoder:
                     survey.hidden.update(hiding)
         return survey
 
-    def _choose_size(self) -> tuple[int, int]:
+    def _sizes_and_greyness(self) -> tuple[list[tuple[int, int]], bool]:
+        """Of the training images. A pretrained model's input doesn't depend on these, so there all count."""
+        found: dict[int, tuple[tuple[int, int], bool]] = {}
+
+        def look(index: int) -> None:
+            with self._skipping_if_unused(index), image_files.opened(self.files[index]) as image:
+                found[index] = image_files.upright_size(image), image.mode in image_files.GREY_MODES
+
+        on_all_cores("Measuring", len(self.files) if self.pretrained else self.train_size, look)
+        return [size for size, _ in found.values()], all(grey for _, grey in found.values())
+
+    def _choose_size(self, sizes: list[tuple[int, int]]) -> tuple[int, int]:
         if side := self.config.image_size:
             return side, side
-        sizes = self.survey.sizes
-        width, height = min(sizes, key=lambda size: (-sizes[size], size))
-        if self.largest and (len(sizes) > 1 or min(width, height) > self.largest):
-            side = min(self.largest, max(map(min, sizes)))
-            return side, side
-        if len(sizes) > 1:
+        # The commonest size would be any odd one, such as a thumbnail's, where nearly all differ.
+        width, height = map(statistics.median_low, zip(*sizes, strict=True))
+        if (count := len(set(sizes))) > 1:
             mixed = (
-                f"the training images have {len(sizes):,} sizes. All are scaled and cropped to the "
-                f"commonest, {width} × {height}; data.image_size picks another."
+                f"the training images have {count:,} sizes. All are scaled and cropped to the median "
+                f"width and height, {width} × {height}; data.image_size picks another size."
             )
             self.notes.append((logging.WARNING, mixed, None))
         return width, height

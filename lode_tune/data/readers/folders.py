@@ -10,6 +10,7 @@ from lode_tune.config.data_fields import DataConfig
 from lode_tune.data.class_names import abridged, labels_in_use, natural_order
 from lode_tune.data.dataset import Dataset, Rows, assemble
 from lode_tune.data.domains import list_domains
+from lode_tune.data.model_input import Pretrained
 from lode_tune.data.readers.cache import cached, content_of
 from lode_tune.data.readers.decoding import Decoder
 from lode_tune.data.readers.layouts import list_folder
@@ -20,7 +21,7 @@ from lode_tune.errors import InputError, did_you_mean
 log = logging.getLogger(__name__)
 
 
-def read_folder(source: Path, config: DataConfig, largest: int | None) -> Dataset:
+def read_folder(source: Path, config: DataConfig, pretrained: Pretrained | None) -> Dataset:
     domain_of: dict[Path, str] = {}
     if config.scenario == "domain":
         listing, domain_of = list_domains(source, config)
@@ -40,14 +41,14 @@ def read_folder(source: Path, config: DataConfig, largest: int | None) -> Datase
         size,
         in_use,
         config.image_size,
-        largest,
+        pretrained and (pretrained.record.model_dump(exclude={"weights"}), pretrained.rounds_sides),
         config.reader_version,
         config.pixel_range,
         config.background,
     )
     decoded = cached(
         (content_of(files), options),
-        lambda file: Decoder(source, files, in_use, size, config, largest).decode(file),
+        lambda file: Decoder(source, files, in_use, size, config, pretrained).decode(file),
     )
     for level, text, example in decoded.notes:
         log.log(

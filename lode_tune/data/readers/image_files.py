@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,17 @@ _UNSIGNED, _SIGNED = 1, 2  # a TIFF's sample formats
 # libtiff gives a compressed file's values in the machine's byte order, but Pillow swaps these once more.
 _NATIVE_LAYOUTS = {"I;16BS": "I;16NS", "I;32BS": "I;32NS", "F;32BF": "F;32NF"}
 _OTHER_BYTE_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
+# By the value of EXIF's orientation. Any other value leaves an image as it is stored, as viewers do.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_SIDEWAYS = (5, 6, 7, 8)
 
 
 @contextmanager
@@ -32,17 +44,29 @@ def opened(path: Path) -> Iterator[ImageFile]:
     try:
         with Image.open(path) as image:
             yield image
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, ValueError, TypeError, struct.error, Image.DecompressionBombError) as error:
         raise InputError(f"can't decode {path} ({error}). Replace or remove it.") from None
 
 
 def upright(image: Image.Image) -> Image.Image:
-    return ImageOps.exif_transpose(image)
+    """Pillow's `exif_transpose` also writes the tags anew, and fails on any that has the wrong type."""
+    image.load()
+    turn = _TURNS.get(_orientation(image))
+    return image if turn is None else image.transpose(turn)
 
 
 def upright_size(image: Image.Image) -> tuple[int, int]:
-    sideways = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) >= 5
-    return (image.height, image.width) if sideways else image.size
+    """It may load the image, since a PNG's orientation can follow its pixels."""
+    if image.width != image.height and _orientation(image) in _SIDEWAYS:
+        return image.height, image.width
+    return image.size
+
+
+def _orientation(image: Image.Image) -> Any:
+    """From EXIF, or else from XMP."""
+    if image.format == "TIFF":
+        image.load()  # which turns it, and removes the orientation
+    return image.getexif().get(ExifTags.Base.Orientation)
 
 
 def has_more_frames(image: Image.Image) -> bool:

@@ -63,7 +63,7 @@ def loose_images(folder: Path, litter: frozenset[str] = LITTER) -> list[Path]:
 
 def files_below(folder: Path, litter: frozenset[str] = LITTER) -> list[Path]:
     found = []
-    for parent, folders, names in os.walk(folder, onerror=_warn_of_unreadable_folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=_refuse_unreadable_folder, followlinks=True):
         here = Path(parent)
         # A link back up the tree would list the same images over and over.
         folders[:] = [
@@ -75,8 +75,10 @@ def files_below(folder: Path, litter: frozenset[str] = LITTER) -> list[Path]:
     return sorted(found, key=lambda path: composed(str(path)))
 
 
-def _warn_of_unreadable_folder(error: OSError) -> None:
-    log.warning("Skipping the folder %s, which can't be read: %s.", error.filename, error.strerror)
+def _refuse_unreadable_folder(error: OSError) -> None:
+    raise InputError(
+        f"can't read the folder {error.filename}: {error.strerror}. Make it readable, or move it."
+    )
 
 
 def by_class(folder: Path, class_folders: list[Path], litter: frozenset[str] = LITTER) -> Files:

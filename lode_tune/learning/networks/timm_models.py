@@ -89,7 +89,7 @@ def _fetch(name: str, config: RunConfig) -> Pretrained:
         | model.arguments
         | ({"img_size": side} if side and own.get("fixed_input_size") else {})
     )
-    arguments = _NEEDED_BY_WEIGHTS.get(own["architecture"], {}) | arguments
+    arguments = _needed_by_weights(own) | arguments
     arguments["pretrained_cfg"] = {key: own[key] for key in _BUILDERS_FIELDS if own.get(key) is not None}
     weights = {key: tensor.contiguous().numpy() for key, tensor in module.state_dict().items()}
     mean, deviation = chosen_normalisation(config.data, COLOURS) or (own["mean"], own["std"])
@@ -115,7 +115,19 @@ def _fetch(name: str, config: RunConfig) -> Pretrained:
         "%s: %d features from %d × %d pixels, with a crop of %g and %s scaling.",
         model.name, width, *size, record.crop, record.interpolation,
     )  # fmt: skip
-    return Pretrained(*described, width, record, weights)
+    # timm scales with torchvision, which cuts off fractions, only for a central square.
+    rounds_sides = record.crop_mode == "border" or size[0] != size[1]
+    return Pretrained(*described, width, record, weights, rounds_sides)
+
+
+def _needed_by_weights(own: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that the weights were trained with, and that timm doesn't give them by itself."""
+    timm, architecture = _timm(), own["architecture"]
+    # Each CLIP that was trained with QuickGELU has such a twin. A record from the hub has no other sign.
+    twin = f"{architecture.replace('_clip_', '_clip_quickgelu_')}.{own.get('tag')}"
+    if "_quickgelu_" in twin and twin in timm.list_pretrained():
+        return {"act_layer": "quick_gelu"}
+    return _NEEDED_BY_WEIGHTS.get(architecture, {})
 
 
 def _with_own_weights(name: str, config: RunConfig) -> tuple[Any, dict[str, Any]]:

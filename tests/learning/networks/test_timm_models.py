@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 
 import lode_tune
+from lode_tune.data.model_input import Pretrained
 from lode_tune.data.resizing import scaled_and_cropped
 from lode_tune.learning.methods import METHODS
 from lode_tune.learning.networks import timm_models
@@ -200,6 +201,42 @@ def test_the_maps_are_real_and_come_with_the_usual_features(folder, name, sides)
 def test_batches_that_pass_together_keep_their_own_statistics(resnet):
     backbone, images = TimmBackbone(resnet).train(), torch.randn(8, 3, 32, 32)
     torch.testing.assert_close(backbone(images, (3, 5))[0][:3], backbone(images[:3], (3,))[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "activation"),
+    [
+        ("vit_base_patch32_clip_224.openai", {}, "QuickGELU"),
+        ("vit_base_patch32_clip_224.metaclip_400m", {}, "QuickGELU"),
+        ("vit_base_patch32_clip_224.laion2b", {}, "GELU"),
+        ("vit_base_patch32_clip_224.openai_ft_in1k", {}, "GELU"),
+        ("vit_base_patch32_clip_224.openai", {"act_layer": "gelu"}, "GELU"),
+    ],
+)
+def test_clip_gets_the_activation_that_its_weights_were_trained_with(folder, name, arguments, activation):
+    arguments = {"depth": 1, "embed_dim": 24} | arguments
+    torch.save(timm.create_model(name, **arguments).state_dict(), folder / "clip.pth")
+    model = {"name": f"timm:{name}", "weights": str(folder / "clip.pth"), "arguments": arguments}
+    stored = Pretrained.described(fetched(folder, model=model).description())
+    assert type(timm_models.build_module(stored).blocks[0].mlp.act).__name__ == activation
+
+
+def test_every_tag_that_timm_notes_as_quick_gelu_gets_it_and_no_other():
+    for name in timm.list_pretrained("*clip*", exclude_filters="*quickgelu*"):
+        record = timm.get_pretrained_cfg(name).to_dict()
+        assert ("act_layer" in timm_models._needed_by_weights(record)) == (
+            "QuickGELU" in str(record.get("notes"))
+        )
+
+
+def test_a_stored_description_is_built_as_it_is(resnet):
+    arguments = {"depth": 1, "embed_dim": 24, "pretrained_cfg": {"tag": "openai"}}
+    record = resnet.record.model_dump() | {"crop_mode": "border", "crop": 1}
+    stored = Pretrained.described(
+        {"architecture": "vit_base_patch32_clip_224", "arguments": arguments, "width": 24, "record": record}
+    )
+    assert type(timm_models.build_module(stored).blocks[0].mlp.act).__name__ == "GELU"
+    assert stored.size_for(49, 100) == (15, 32)
 
 
 @pytest.mark.slow
