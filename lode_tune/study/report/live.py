@@ -12,6 +12,7 @@ from typing import Literal, Self
 from lode_tune.errors import InputError, StudyError
 from lode_tune.files import write_atomically
 from lode_tune.study.report.comparison.comparison_files import (
+    REMEDY,
     comparison_file,
     comparison_files,
     remove_tables,
@@ -20,7 +21,7 @@ from lode_tune.study.report.comparison.comparison_files import (
 )
 from lode_tune.study.report.comparison.verdict import Ranking
 from lode_tune.study.report.page import write_report
-from lode_tune.study.report.pages.cards import Card, is_finished, link, links_upwards
+from lode_tune.study.report.pages.cards import Card, has_content, is_finished, link, links_upwards, read_card
 from lode_tune.study.report.pages.overwriting import refuse_to_overwrite
 from lode_tune.study.report.pages.rendering import (
     Live,
@@ -70,6 +71,10 @@ class _Followed:
         tasks = sum(len(run.history) for run in runs)
         return progress.stage, progress.done, progress.total, progress.seconds_left is None, len(runs), tasks
 
+    def keeps_report(self) -> bool:
+        """A finished report stays true until there is something to train, whatever else goes wrong."""
+        return self.news is None and is_finished(self.folder.report_file)
+
     def as_left(self) -> StudySnapshot | None:
         """The study once the command has stopped, or None if it never began."""
         if self.final is not None:
@@ -85,7 +90,7 @@ class LivePages:
 
     A thread of its own does the writing. On leaving, however the command ended, the pages get their lasting
     form and a comparison gets its table files. The labels in `left_out` have outdated scores, which are shown
-    nowhere but in their own reports.
+    nowhere but in their own reports. An earlier command's pages stay until there is news for them.
     """
 
     def __init__(
@@ -103,20 +108,16 @@ class LivePages:
         self._pause = SHORTEST_PAUSE
         self._latest: StudyProgress | None = None
         self._news, self._closed = threading.Event(), threading.Event()
+        self._ending = threading.Lock()
         self._thread = threading.Thread(target=self._keep_fresh, name="live pages", daemon=True)
 
     def __enter__(self) -> Self:
         if self._comparison:
-            remedy = "Move it, or give the comparison another name."
-            refuse_to_overwrite(comparison_files(self._comparison), remedy)
-            if self._left_out:  # at once, in case the command is killed
-                remove_tables(self._comparison)
-            self._write_placeholder(self._comparison, "comparison", self._live("Starting."))
+            self._open_comparison(self._comparison)
         self._write_index()  # first, so that the other pages link to it
         for study in self._studies.values():
             self._write_placeholder(study.folder.report_file, "study", self._live("Starting."))
             study.written_at = time.monotonic()
-        write_atomically(self._plotly_file, plotly_script())
         self._write_index()
         log.info("Follow it in a browser: %s", self._comparison or self._first.report_file)
         self._thread.start()
@@ -132,7 +133,8 @@ class LivePages:
 
     def ended(self, label: str | None, snapshot: StudySnapshot) -> None:
         """May be called from any thread, before or after the study's files are published."""
-        self._studies[label].final = replace(snapshot, driven=False)
+        with self._ending:
+            self._studies[label].final = replace(snapshot, driven=False)
         self._news.set()
 
     def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
@@ -141,9 +143,17 @@ class LivePages:
         self._thread.join()
         try:
             self._write_lasting_pages()
-        except OSError:
+        except (OSError, InputError):
             if error is None:  # otherwise the first error is the one to report
                 raise
+
+    def _open_comparison(self, page: Path) -> None:
+        refuse_to_overwrite(comparison_files(page), REMEDY)
+        card = read_card(page)
+        if any(card is None or link(page, report) not in card.left_out for report in self._left_out.values()):
+            remove_tables(page)  # at once, in case the command is killed
+            page.unlink(missing_ok=True)
+        self._write_placeholder(page, "comparison", self._live("Starting."))
 
     def _keep_fresh(self) -> None:
         warned = False
@@ -172,7 +182,7 @@ class LivePages:
             if extent != study.shown or due:
                 self._refresh_report(study)
                 study.shown, study.written_at = extent, time.monotonic()
-        if self._comparison:
+        if self._comparison and (self._latest or not has_content(self._comparison)):
             self._refresh_comparison(self._comparison)
         self._write_index()
 
@@ -182,8 +192,11 @@ class LivePages:
             self._write_placeholder(path, "study", self._live("Starting."))
         elif snapshot.state == "running" and study.news:
             text = f"{describe_progress(study.news[1])} {describe_time_left(self._latest or study.news[1])}"
-            write_report(snapshot, path, self._live(text))
-        elif snapshot.state != "finished":  # the driver publishes a finished study's report
+            with self._ending:  # or this could replace a report that has just been published
+                if study.final is None and is_finished(path):
+                    write_report(snapshot, path)  # a live page never replaces a finished one
+            write_report(snapshot, path, self._live_with_charts(text))
+        elif snapshot.state != "finished" and not study.keeps_report():  # the driver publishes a finished one
             write_report(snapshot, path)
 
     def _refresh_comparison(self, page: Path) -> None:
@@ -201,27 +214,50 @@ class LivePages:
         if self._latest:
             text += f" {describe_time_left(self._latest)}"
         stages = {label: describe_progress(progress) for label, progress in running.items()}
-        write_comparison_page(ranking, page, self._live(text), stages, list(self._left_out.values()))
+        write_comparison_page(
+            ranking, page, self._live_with_charts(text), stages, list(self._left_out.values())
+        )
 
     def _write_lasting_pages(self) -> None:
         snapshots = {label: study.as_left() for label, study in self._studies.items()}
-        for label, study in self._studies.items():
-            if (snapshot := snapshots[label]) is None:
-                self._write_placeholder(study.folder.report_file, "study", None)
-            elif snapshot.state != "finished" or not is_finished(study.folder.report_file):
-                write_report(snapshot, study.folder.report_file)
-        if self._comparison and (ranking := self._ranking(snapshots)):
-            write_comparison(ranking, self._comparison, list(self._left_out.values()))
-        elif self._comparison:
-            self._write_placeholder(self._comparison, "comparison", None)
-        self._write_index()
-        self._plotly_file.unlink(missing_ok=True)
+        try:
+            kept = False
+            for label, study in self._studies.items():
+                snapshot, report = snapshots[label], study.folder.report_file
+                if snapshot is not None and snapshot.state == "finished":
+                    if not is_finished(report):
+                        write_report(snapshot, report)
+                elif study.keeps_report():
+                    kept = True
+                elif snapshot is None:
+                    self._write_placeholder(report, "study", None)
+                else:
+                    write_report(snapshot, report)
+            # Without news, the comparison could only lose the results of those whose reports were kept.
+            if self._comparison and (self._latest or not kept or not has_content(self._comparison)):
+                self._write_lasting_comparison(self._comparison, self._ranking(snapshots))
+            self._write_index()
+        finally:
+            self._plotly_file.unlink(missing_ok=True)
+
+    def _write_lasting_comparison(self, page: Path, ranking: Ranking | None) -> None:
+        if ranking:
+            write_comparison(ranking, page, list(self._left_out.values()))
+        else:
+            self._write_placeholder(page, "comparison", None)
+
+    def _live_with_charts(self, progress: str) -> Live:
+        if not self._plotly_file.exists():
+            write_atomically(self._plotly_file, plotly_script())
+        return self._live(progress)
 
     def _live(self, progress: str) -> Live:
         patience = 3 * (2 * HEARTBEAT + self._pause)  # generous, as the reader's clock may differ from ours
         return Live(now_ms() + int(1000 * patience), progress, self._plotly_file)
 
     def _write_placeholder(self, page: Path, kind: Literal["study", "comparison"], live: Live | None) -> None:
+        if has_content(page):
+            return
         card = Card(kind=kind, title=page.parent.name, state="running" if live else "interrupted")
         if not live:
             card.answer = "The command stopped before any training began."

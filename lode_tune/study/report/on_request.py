@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lode_tune.errors import InputError
-from lode_tune.files import write_atomically
 from lode_tune.study.report.comparison.comparison_files import comparison_files, write_comparison
 from lode_tune.study.report.comparison.comparison_tables import paper_table
 from lode_tune.study.report.comparison.verdict import Ranking
 from lode_tune.study.report.page import write_report
 from lode_tune.study.report.pages.cards import INDEX, has_index, read_card
-from lode_tune.study.report.pages.overwriting import PAGE_SUFFIXES, TABLE_SUFFIXES, refuse_to_overwrite
+from lode_tune.study.report.pages.overwriting import (
+    PAGE_SUFFIXES,
+    TABLE_SUFFIXES,
+    refuse_to_overwrite,
+    write_table,
+)
 from lode_tune.study.report.pages.rendering import Live
 from lode_tune.study.report.pages.workspace_index import can_have_index, write_index
 from lode_tune.study.report.tables.study_tables import results_table
@@ -38,7 +42,9 @@ def write_requested(folders: Sequence[Path], output: Path | None) -> tuple[list[
         os.path.abspath((output or (Path("comparison.html") if ranking else first.report_file)).expanduser())
     )
     if path.suffix.lower() in TABLE_SUFFIXES:
-        return [_write_table(paper_table(ranking) if ranking else _results_of(studies[0]), path)], ranking
+        table = paper_table(ranking) if ranking else _results_of(studies[0])
+        write_table(path, table.by_suffix()[path.suffix.lower()], REMEDY)
+        return [path], ranking
     if ranking:
         refuse_to_overwrite(comparison_files(path), REMEDY)
         written = write_comparison(ranking, path)
@@ -59,13 +65,6 @@ def _results_of(study: StudySnapshot) -> Table:
             f"{study.name} has no test results yet, so there is no table. Run it to its end first."
         )
     return table
-
-
-def _write_table(table: Table, path: Path) -> Path:
-    refuse_to_overwrite([path], REMEDY)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, table.by_suffix()[path.suffix.lower()])
-    return path
 
 
 def _write_own_report(study: StudySnapshot) -> Path:

@@ -1,5 +1,6 @@
 """The pages of a running command."""
 
+import errno
 from dataclasses import replace
 
 import pytest
@@ -13,7 +14,7 @@ from lode_tune.study.report.pages.rendering import Live
 from lode_tune.study.report.pages.workspace_index import write_index
 from lode_tune.study.search.progress import StudyProgress
 from tests.studies import wait_until
-from tests.study.report.sample_studies import renamed, with_manifest, with_scores
+from tests.study.report.sample_studies import renamed, with_config, with_manifest, with_scores
 
 
 @pytest.fixture(autouse=True)
@@ -29,13 +30,13 @@ def placed(study, name, workspace):
     return study
 
 
-def test_the_report_exists_at_once_follows_the_study_and_outlives_an_interruption(sound, tmp_path, caplog):
+def test_an_extensions_report_follows_the_study_and_outlives_an_interruption(sound, tmp_path, caplog):
     caplog.set_level("INFO")
     study = placed(sound, "one", tmp_path)
     report = study.folder.report_file
     write_report(study, report)
     with pytest.raises(KeyboardInterrupt), LivePages(tmp_path, {None: "one"}) as pages:
-        assert read_card(report).state == "running" and str(report) in caplog.text
+        assert read_card(report).state == "finished" and str(report) in caplog.text
         pages.update(None, lambda: study, StudyProgress("search", 3, 9, 300))
         wait_until(lambda: read_card(report).progress == "Searching: 3 of 9 trials done. About 5.0 min left.")
         assert read_card(report).state == "running"  # although the study had finished before it was extended
@@ -56,6 +57,7 @@ def test_a_late_refresh_never_replaces_the_published_report(sound, tmp_path):
 def test_a_comparison_ends_with_its_files_and_names_what_failed_or_never_began(sound, tmp_path):
     studies = {label: placed(sound, f"all-{label}", tmp_path) for label in "abc"}
     with LivePages(tmp_path, {label: f"all-{label}" for label in "abcd"}) as pages:
+        assert {read_card(page).progress for page in tmp_path.rglob("*.html")} == {"Starting.", ""}
         pages.ended("a", with_scores(studies["a"], [50, 51, 52, 53, 55]))
         pages.ended("b", studies["b"])
         pages.ended("c", with_manifest(studies["c"], outcome="failed", error="the disk is full"))
@@ -91,6 +93,53 @@ def test_an_outdated_score_is_shown_only_in_its_own_report(sound, tmp_path, left
     assert showing_the_score() == [] and studies["a"].folder.report_file.read_bytes() == own_report
     card = read_card(tmp_path / "all.html")
     assert card.state == "incomplete" and card.answer.endswith(verdict)
+
+
+def compare(studies, workspace):
+    with LivePages(workspace, {label: study.name for label, study in studies.items()}) as pages:
+        for label, study in studies.items():
+            pages.ended(label, study)
+
+
+def reports_in(workspace):
+    files = [*workspace.glob("all*.*"), *workspace.glob("*/report.html")]
+    return {file: file.read_bytes() for file in files}
+
+
+@pytest.mark.parametrize("publishing_fails", [False, True])
+def test_a_rerun_on_a_full_disk_leaves_the_finished_pages(sound, tmp_path, publishing_fails):
+    studies = {label: placed(sound, f"all-{label}", tmp_path) for label in "ab"}
+    compare(studies, tmp_path)
+    before, full = reports_in(tmp_path), OSError(errno.ENOSPC, "No space left on device")
+    with pytest.raises(OSError, match="No space"), LivePages(tmp_path, {"a": "all-a", "b": "all-b"}) as pages:
+        if publishing_fails:
+            index = (tmp_path / "index.html").stat().st_ino
+            pages.ended("a", with_manifest(studies["a"], outcome="failed", error=str(full)))
+            wait_until(lambda: (tmp_path / "index.html").stat().st_ino != index)  # the thread has seen it
+        raise full
+    assert len(before) == 8 and reports_in(tmp_path) == before
+
+
+@pytest.mark.parametrize("data", [{"data.tasks": [4, 2, 2, 2]}, {"data.tasks": {"first": 4, "then": 2}}])
+def test_a_comparison_replaces_its_own_tables_whatever_they_say_until_the_user_edits_one(
+    sound, tmp_path, data
+):
+    studies = {label: with_config(placed(sound, f"all-{label}", tmp_path), data) for label in "ab"}
+    compare(studies, tmp_path)
+    compare(studies | {"a": with_scores(studies["a"], [61.23] * 5)}, tmp_path)
+    table = tmp_path / "all.csv"
+    assert "61.23" in table.read_text("utf-8")
+    table.write_text(edited := table.read_text("utf-8") + "theirs,50\n", "utf-8")
+    with pytest.raises(InputError, match=r"all\.csv exists"):
+        compare(studies, tmp_path)
+    assert table.read_text("utf-8") == edited
+
+
+def test_a_file_that_the_user_makes_while_a_comparison_runs_is_kept(sound, tmp_path):
+    with pytest.raises(InputError, match=r"all\.tex exists"), LivePages(tmp_path, {"a": "all-a"}) as pages:
+        pages.ended("a", renamed(sound, "all-a", tmp_path))
+        (tmp_path / "all.tex").write_text("% Mine.")
+    assert (tmp_path / "all.tex").read_text() == "% Mine."
 
 
 def test_a_page_that_cannot_be_written_does_not_stop_the_study(sound, tmp_path, caplog):

@@ -1,9 +1,11 @@
 """`lode-tune report`: what it writes, and what it leaves alone."""
 
+import errno
 import shutil
 
 import pytest
 
+from lode_tune.study.report.pages import overwriting
 from tests.studies import ROOT
 from tests.study.report.sample_studies import sound_study
 
@@ -61,7 +63,7 @@ def test_a_comparison_writes_nothing_if_one_of_its_files_is_someone_elses(folder
 def test_the_files_of_an_earlier_release_are_recognised_and_replaced(folder, cli, tmp_path):
     earlier = {
         "html": '<!doctype html>\n<html lang="en">\n<head>\n<title>old · lode-tune</title>\n</head>',
-        "csv": 'method,"digits, 5 tasks, memory 50"\ngone,91.01 ± 0.46\n',
+        "csv": 'method,"digits, by domain, memory 50"\ngone,91.01 ± 0.46\n',
         "md": "| method | digits, 5 tasks, memory 50 |\n| --- | --- |\n| gone | 91.01 ± 0.46 |\n",
         "tex": "% A note.\n\\begin{tabular}{ll}\n\\hline\nmethod & digits, 5 tasks \\\\\n\\end{tabular}\n",
     }
@@ -69,6 +71,42 @@ def test_the_files_of_an_earlier_release_are_recognised_and_replaced(folder, cli
         (tmp_path / f"old.{suffix}").write_text(text, "utf-8")
     assert cli("report", folder, folder, "--output", "old.html")[0] == 0
     assert all("sound (2)" in (tmp_path / f"old.{suffix}").read_text("utf-8") for suffix in earlier)
+
+
+@pytest.mark.parametrize("name", ["all.csv", "all.md", "all.tex", "all-seeds.csv", "all-pairs.csv"])
+def test_without_a_record_a_comparisons_tables_are_known_and_a_users_file_is_not(folder, cli, tmp_path, name):
+    again = ("report", folder, folder, "--output", "all.html")
+    assert cli(*again)[0] == 0
+    (tmp_path / overwriting.RECORD).unlink()  # as an earlier release left them
+    ours = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_text("% My own text.\n")
+    assert cli(*again)[0] == 2 and (tmp_path / name).read_text() == "% My own text.\n"
+    (tmp_path / name).write_bytes(ours)
+    assert cli(*again, folder)[0] == 0 and (tmp_path / name).read_bytes() != ours
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.md", "t.tex"])
+def test_a_lone_table_without_a_record_is_known_if_it_is_signed_or_unchanged(folder, cli, tmp_path, name):
+    assert cli("report", folder, "--output", name)[0] == 0
+    (tmp_path / overwriting.RECORD).unlink()
+    assert cli("report", folder, folder, "--output", name)[0] == (2 if name == "t.csv" else 0)
+    assert cli("report", folder, "--output", name)[0] == 0
+
+
+def test_a_crash_while_a_table_is_recorded_or_written_locks_nobody_out(folder, cli, tmp_path, monkeypatch):
+    def fail(path, content):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    record, table = tmp_path / overwriting.RECORD, tmp_path / "t.md"
+    assert cli("report", folder, "--output", table)[0] == 0
+    record.write_text("\nt.md 12ab")  # the only line was cut short
+    with monkeypatch.context() as patch:
+        patch.setattr(overwriting, "write_atomically", fail)
+        assert cli("report", folder, folder, "--output", table)[0] == 1
+    assert cli("report", folder, folder, "--output", table)[0] == 0 and "sound (2)" in table.read_text(
+        "utf-8"
+    )
+    assert cli("report", folder, "--output", table)[0] == 0
 
 
 def test_a_comparison_lists_its_files_and_gives_its_verdict(folder, cli, tmp_path):

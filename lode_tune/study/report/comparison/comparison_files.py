@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from lode_tune.files import write_atomically
 from lode_tune.study.report.charts.learning_charts import (
     accuracy_by_seed,
     accuracy_by_task,
@@ -14,10 +13,12 @@ from lode_tune.study.report.comparison import comparison_tables
 from lode_tune.study.report.comparison.verdict import Ranking
 from lode_tune.study.report.frames import to_csv
 from lode_tune.study.report.pages.cards import Card, link, links_upwards
+from lode_tune.study.report.pages.overwriting import refuse_to_overwrite, write_table
 from lode_tune.study.report.pages.rendering import Live, write_page
 from lode_tune.study.report.sentences import data_title
 
 ENDINGS = (".csv", ".md", ".tex", "-seeds.csv", "-pairs.csv")
+REMEDY = "Move it, or give the comparison another name."
 
 
 def comparison_file(workspace: Path, names: Mapping[str | None, str]) -> Path:
@@ -39,9 +40,10 @@ def write_comparison(ranking: Ranking, page: Path, left_out: Sequence[Path] = ()
     texts = comparison_tables.paper_table(ranking).by_suffix()
     texts["-seeds.csv"] = to_csv(comparison_tables.seeds_frame(ranking))
     texts["-pairs.csv"] = to_csv(comparison_tables.pairs_frame(ranking))
+    refuse_to_overwrite(comparison_files(page), REMEDY)
     write_comparison_page(ranking, page, left_out=left_out)
     for ending in ENDINGS:
-        write_atomically(page.with_name(page.stem + ending), texts[ending])
+        write_table(page.with_name(page.stem + ending), texts[ending], REMEDY)
     return comparison_files(page)
 
 

@@ -31,11 +31,28 @@ class Card(BaseModel):
 
 def read_card(page: Path) -> Card | None:
     """None for a missing file, for someone else's, and for a page from before there were cards."""
-    with suppress(OSError, ValidationError), page.open(encoding="utf-8", errors="replace") as file:
-        head = "".join(file.readline(2**20) for _ in range(6))
-        if found := _CARD.search(head):
+    with suppress(ValidationError):
+        if found := _CARD.search(_head(page)):
             return Card.model_validate_json(html.unescape(found[1]))
     return None
+
+
+def is_page(page: Path) -> bool:
+    """Whether it is one of ours, from any release."""
+    head = _head(page)
+    return head.startswith("<!doctype html>") and " · lode-tune</title>" in head
+
+
+def has_content(page: Path) -> bool:
+    """Whether it is one of our pages, and more than a placeholder."""
+    card = read_card(page)
+    return bool(card.setting) if card else is_page(page)
+
+
+def _head(page: Path) -> str:
+    with suppress(OSError), page.open(encoding="utf-8", errors="replace") as file:
+        return "".join(file.readline(2**20) for _ in range(10))
+    return ""
 
 
 def is_finished(page: Path) -> bool:

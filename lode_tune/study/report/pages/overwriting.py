@@ -1,37 +1,72 @@
-"""Tells the files that lode-tune wrote as reports, now or in an earlier release, from all others."""
+"""Tells the reports that lode-tune wrote from all other files.
 
-import re
+A page carries its own mark. A table can't, so each folder has a record of the tables written into it.
+"""
+
+import hashlib
+import os
 from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import quote
 
 from lode_tune.errors import InputError
-from lode_tune.study.report.tables.table import SIGNATURE
+from lode_tune.files import write_atomically
+from lode_tune.study.report.pages.cards import is_page
+from lode_tune.study.report.pages.unrecorded_tables import is_unrecorded_table
 
-LARGEST_REPORT = 2**27  # bytes
-_SETTING = r"[^\n]*, \d+ tasks?"
-_PAGE = r"<!doctype html>\n(?:[^\n]*\n){1,8}<title>[^\n]* · lode-tune</title>.*"
-# Each matches a whole file.
-_TABLES = {
-    ".csv": rf'(?:method,"{_SETTING}|arm,test accuracy(?:,tuned − arm|\ntuned)'
-    r"|label,seed,accuracy,[^\n]*,backward_transfer|a,b,difference,low,high,p,p_adjusted,verdict).*",
-    ".md": rf"\| .*<!-- {SIGNATURE} -->\n|\| method \| {_SETTING}(?:(?!<!-- {SIGNATURE}).)*",
-    ".tex": rf"(?:% {SIGNATURE}\n|(?:%[^\n]*\n)*\\begin{{tabular}}{{l+}}\n\\hline\nmethod & {_SETTING})"
-    r".*\\end{tabular}\n",
-}
-TABLE_SUFFIXES = tuple(_TABLES)
+RECORD = ".lode-tune-tables"  # a line for each table that was written: its name and its digest
+TABLE_SUFFIXES = (".csv", ".md", ".tex")
 PAGE_SUFFIXES = (".html", ".htm", "")
 
 
 def refuse_to_overwrite(paths: Iterable[Path], remedy: str) -> None:
     for path in paths:
-        if path.exists() and not _is_report(path):
+        if path.exists() and not _is_ours(path):
             raise InputError(
-                f"{path} exists and is not a lode-tune report, so it was left as it is. {remedy}"
+                f"{path} exists and is not a report as lode-tune wrote it, so it was left as it is. {remedy}"
             )
 
 
-def _is_report(path: Path) -> bool:
-    if not path.is_file() or path.stat().st_size > LARGEST_REPORT:
+def write_table(path: Path, text: str, remedy: str) -> None:
+    """The record comes first and keeps its earlier lines, so it covers whichever file a crash leaves."""
+    content = text.encode()
+    digest = hashlib.sha256(content).hexdigest()
+    if not path.is_file() or _digest(path) != digest:
+        refuse_to_overwrite([path], remedy)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # A table that is ours without a line would stop being so once its name has one.
+    digests, recorded = [_digest(path), digest] if path.exists() else [digest], _recorded(path)
+    if missing := [each for each in dict.fromkeys(digests) if each not in recorded]:
+        with path.with_name(RECORD).open("a", encoding="ascii") as record:
+            # The line break is in front, in case a full disk has cut the last line short.
+            record.write("".join(f"\n{_name(path)} {each}" for each in missing))
+            record.flush()
+            os.fsync(record.fileno())
+    write_atomically(path, content)
+
+
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
         return False
-    text = path.read_text("utf-8-sig", errors="replace")
-    return not text or bool(re.fullmatch(_TABLES.get(path.suffix.lower(), _PAGE), text, re.DOTALL))
+    if path.stat().st_size == 0:
+        return True
+    if path.suffix.lower() not in TABLE_SUFFIXES:
+        return is_page(path)
+    recorded = _recorded(path)
+    return _digest(path) in recorded if recorded else is_unrecorded_table(path)
+
+
+def _recorded(path: Path) -> set[str]:
+    record = path.with_name(RECORD)
+    lines = record.read_text("ascii", errors="replace").splitlines() if record.exists() else []
+    entries = (line.partition(" ") for line in lines)
+    return {digest for name, _, digest in entries if name == _name(path) and len(digest) == 64}
+
+
+def _name(path: Path) -> str:
+    return quote(os.fsencode(path.name))
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
