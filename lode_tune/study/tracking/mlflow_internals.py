@@ -1,16 +1,19 @@
-"""Everything that reaches past MLflow's public interface: its caches, its tables and its migrations.
+"""Everything that reaches past MLflow's public interface: its caches, tables, migrations and web app.
 
 tests/study/tracking/test_mlflow_internals.py says which part has moved when a new MLflow breaks one.
 """
 
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import sqlalchemy
+from starlette.types import ASGIApp
 
 from lode_tune.files import sqlite_url
+from lode_tune.study.environment import environment
 
 BUSY_SECONDS = 60  # how long to wait for another process's write
 
@@ -20,6 +23,18 @@ def create_database(file: Path, artifacts: Path) -> None:
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     SqlAlchemyStore(sqlite_url(file), artifacts.as_uri()).engine.dispose()
+
+
+@contextmanager
+def web_app(uri: str, artifacts: Path) -> Iterator[ASGIApp]:
+    """What `mlflow server` serves. That command can't put a guard in front of it."""
+    from mlflow.server.constants import ARTIFACT_ROOT_ENV_VAR, BACKEND_STORE_URI_ENV_VAR
+    from mlflow.server.fastapi_app import create_fastapi_app
+    from mlflow.server.handlers import initialize_backend_stores
+
+    with environment({BACKEND_STORE_URI_ENV_VAR: uri, ARTIFACT_ROOT_ENV_VAR: artifacts.as_uri()}):
+        initialize_backend_stores()
+        yield create_fastapi_app()
 
 
 def forget_database(uri: str) -> None:

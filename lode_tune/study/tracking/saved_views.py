@@ -31,12 +31,12 @@ def view_tags(manifest: Manifest) -> dict[str, str]:
     return tags
 
 
-def experiments_link(server: str) -> str:
-    return f"{server}/#/experiments?{MODEL_TRAINING}"
+def experiments_link(entrance: str) -> str:
+    return f"{entrance}#/experiments?{MODEL_TRAINING}"
 
 
-def study_links(server: str, experiment_id: str, parent_id: str, has_export: bool) -> dict[str, str]:
-    runs = f"{server}/#/experiments/{experiment_id}/runs"
+def study_links(entrance: str, experiment_id: str, parent_id: str, has_export: bool) -> dict[str, str]:
+    runs = f"{entrance}#/experiments/{experiment_id}/runs"
     links = {"summary": f"{runs}/{parent_id}?{MODEL_TRAINING}"}
     if has_export:
         links["best.yaml"] = f"{runs}/{parent_id}/artifacts/best.yaml?{MODEL_TRAINING}"

@@ -1,6 +1,6 @@
 """Writes one study into MLflow. Every call can be repeated, and sends only what MLflow lacks."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,6 +44,7 @@ class _Copy:
     id: str
     status: str
     tags: dict[str, str]
+    params: Collection[str] = ()  # their names
 
 
 class MlflowWriter:
@@ -157,7 +158,7 @@ class MlflowWriter:
             query = f"tags.`{STUDY}` = '{self._manifest.id}'"
             page = self._client.search_runs([self._experiment], query, max_results=200, page_token=token)
             for run in page:
-                copy = _Copy(run.info.run_id, run.info.status, dict(run.data.tags))
+                copy = _Copy(run.info.run_id, run.info.status, dict(run.data.tags), set(run.data.params))
                 if copies.setdefault(copy.tags[KEY], copy) is not copy:
                     doubles.append(copy.id)  # from a request that timed out, and went through after all
             if not (token := page.token):
@@ -218,7 +219,9 @@ class MlflowWriter:
         while len(metrics) > METRICS_PER_CALL:
             self._client.log_batch(copy.id, metrics[:METRICS_PER_CALL])
             metrics = metrics[METRICS_PER_CALL:]
-        texts = [Param(name, str(value)[:6000]) for name, value in (settings or {}).items()]
+        # MLflow refuses to change a param, and the release that sent it may have spelt its value otherwise.
+        unsent = {name: value for name, value in (settings or {}).items() if name not in copy.params}
+        texts = [Param(name, str(value)[:6000]) for name, value in unsent.items()]
         self._client.log_batch(copy.id, metrics, texts, [RunTag(*tag) for tag in changed.items()])
         copy.tags |= changed
 

@@ -58,7 +58,9 @@ def test_only_the_runs_and_tags_tables_know_a_new_run(store):
 
 
 def test_no_other_file_reaches_into_mlflow():
-    private = re.compile(r"mlflow\.(store|tracking|utils|telemetry)\b|_engine_map|_tracking_client|run_uuid")
+    private = re.compile(
+        r"mlflow\.(server|store|tracking|utils|telemetry)\b|_engine_map|_tracking_client|run_uuid"
+    )
     files = [
         file.name for file in (ROOT / "lode_tune").rglob("*.py") if private.search(file.read_text("utf-8"))
     ]

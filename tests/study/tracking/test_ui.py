@@ -1,13 +1,17 @@
 """The links that `ui` prints, in a real browser, and the manual's lines that load the predictor."""
 
+import http.client
 import re
+import signal
 import subprocess
 import sys
+from contextlib import closing
 
+import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.studies import ROOT, command, free_port
+from tests.studies import ROOT, command, free_port, mlflow_runs
 from tests.study.tracking.workspaces import open_ui
 from tests.support import need
 
@@ -34,12 +38,50 @@ def sees(page, text):
     expect(page.get_by_text(text).first).to_be_visible(timeout=120_000)
 
 
-def test_each_printed_link_leads_to_what_it_names(workspace, page):
-    with command("ui", workspace, "--port", free_port(), cwd=workspace) as ui:
+def status_of(port, path, method="GET", **headers):
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+        connection.request(method, path, headers=headers)
+        return connection.getresponse().status
+
+
+def assert_guarded(ui, port, token, workspace):
+    run = mlflow_runs(workspace / "finished")[1].info.run_id
+    export, cookie = f"/get-artifact?run_id={run}&path=best.yaml", f"lode-tune-{port}={token}"
+    for path in (
+        "/",
+        "/health",
+        export,
+        "/api/2.0/mlflow/runs/delete",
+        "/v1/traces",
+        "/?token=",
+        "/?token=%C3%A9",
+    ):
+        assert status_of(port, path) == status_of(port, path, "POST") == 403
+    assert (
+        status_of(port, export, Cookie=cookie)
+        == status_of(port, export, Authorization=f"Bearer {token}")
+        == 200
+    )
+    assert (
+        status_of(port, export, Cookie=cookie[:-1]) == status_of(port, export, Authorization="Bearer") == 403
+    )
+    assert status_of(port, export, Cookie=cookie, Origin="http://127.0.0.1:1") == 403
+    assert status_of(port, export, Connection="Upgrade", Upgrade="websocket") == 403
+    sockets = [each for process in ui.family() for each in process.net_connections("all")]
+    assert [each.laddr for each in sockets if each.status == psutil.CONN_LISTEN] == [("127.0.0.1", port)]
+    assert not any(token in " ".join(process.cmdline()) for process in ui.family())
+
+
+def test_each_printed_link_leads_to_what_it_names_and_nothing_else_gets_in(workspace, page):
+    port = free_port()
+    with command("ui", workspace, "--port", port, cwd=workspace) as ui:
         ui.wait_for(lambda: "curves: http" in ui.output)
         links = dict(re.findall(r"(\S+?):? (http://\S+)", ui.output))
+        (token,) = set(re.findall(r"token=(\w+)", ui.output))
+        assert_guarded(ui, port, token, workspace)
         page.goto(links["at"])
         sees(page, "4 matching runs")
+        assert token not in page.url
         page.goto(links["summary"])
         sees(page, "Winner: trial")
         page.goto(links["best.yaml"])
@@ -61,12 +103,14 @@ def test_each_printed_link_leads_to_what_it_names(workspace, page):
         sees(page, "method.logit_weight")
         # The manual's way out of the pages for generative AI.
         for is_remembered in (False, True):
-            page.goto(links["at"].partition("#")[0] + "#/experiments")
+            page.goto(links["at"].partition("?")[0] + "#/experiments")
             page.get_by_role("main").get_by_role("link", name="finished").click()
             if not is_remembered:
                 page.wait_for_url(re.compile("/experiments/1/"))
                 page.get_by_role("button", name="Model training").click()
             sees(page, "matching run")
+        ui.popen.terminate()
+        assert ui.finish(128 + signal.SIGTERM).splitlines()[-1].startswith("  curves: ") and ui.family() == []
 
 
 def test_the_manuals_lines_load_the_predictor_in_a_fresh_process(workspace, tmp_path):
