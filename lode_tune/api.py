@@ -1,8 +1,8 @@
 """Studies from Python."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -36,11 +36,13 @@ class Study:
     verdict: str  # one sentence on whether tuning and LODE helped
     warnings: list[str]  # the doubts that belong beside its test accuracy
     objective: str  # the metric of `validation_accuracy`, the comparisons and the verdict
+    numerics: dict[str, int]  # of the core and of the method that trained it
+    trust_code: bool = field(default=False, repr=False)
 
     @cached_property
     def model(self) -> TrainedModel:
         """The winner, as trained on the first replay seed."""
-        return load_model(self.folder)
+        return load_model(self.folder, trust_code=self.trust_code)
 
 
 class ComparedStudies(dict[str, Study]):
@@ -55,9 +57,9 @@ class ComparedStudies(dict[str, Study]):
         self.seeds: pd.DataFrame = seeds_frame(ranking)
 
 
-def load_study(folder: str | os.PathLike[str]) -> Study:
-    """Read a study's folder, finished or not."""
-    return _study(StudySnapshot.read(folder))
+def load_study(folder: str | os.PathLike[str], *, trust_code: bool = False) -> Study:
+    """Read a study's folder, finished or not. `trust_code` is passed to `load_model`, for its `model`."""
+    return replace(_study(StudySnapshot.read(folder)), trust_code=trust_code)
 
 
 def run_study(
@@ -66,6 +68,7 @@ def run_study(
     workspace: str | os.PathLike[str] = "studies",
     address: str | None = None,
     overrides: Overrides = (),
+    redo: str | Collection[str] = (),
 ) -> Any:
     """Run, resume or extend a study file or a bundled study, as `lode-tune run` does.
 
@@ -75,7 +78,9 @@ def run_study(
     with without_telemetry():
         from lode_tune.study.driver import run_studies
 
-        snapshots = run_studies(study, workspace, address, overrides)
+        snapshots = run_studies(
+            study, workspace, address, overrides, redo=[redo] if isinstance(redo, str) else redo
+        )
     if None in snapshots:
         return _study(snapshots[None])
     return ComparedStudies({str(label): snapshot for label, snapshot in snapshots.items()})
@@ -98,4 +103,5 @@ def _study(snapshot: StudySnapshot) -> Study:
         verdict=opening_sentence(snapshot),
         warnings=result_warnings(snapshot),
         objective=snapshot.objective,
+        numerics=snapshot.manifest.numerics.model_dump(),
     )

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import unicodedata
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 PARTIAL = ".partial"
+SAME_FOLDER = "letter case or Unicode form, so on some disks the two would share a folder"
 
 
 def bundled(folder: str) -> Path:
@@ -22,6 +24,11 @@ def cache_folder() -> Path:
     if chosen := os.environ.get("LODE_TUNE_CACHE"):
         return Path(chosen).expanduser().absolute()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lode-tune"
+
+
+def folder_key(name: str) -> str:
+    """Equal for two names that macOS or Windows takes for one."""
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).casefold()).rstrip(". ")
 
 
 def sqlite_url(path: Path) -> str:

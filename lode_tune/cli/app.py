@@ -36,6 +36,9 @@ Settings = Annotated[
     typer.Option("--set", metavar="PATH=VALUE", help="Override a field. May be given several times."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+TrustCode = Annotated[
+    bool, typer.Option("--trust-code", help="Run the Python in an export, even if it is not your own.")
+]
 WORKSPACE = Path("studies")
 
 
@@ -70,6 +73,10 @@ def run(
         str | None, typer.Option(help="A Ray cluster's HOST:PORT. The default is RAY_ADDRESS.")
     ] = None,
     settings: Settings = None,
+    redo: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help="Set this entry of a comparison aside, and tune it afresh."),
+    ] = None,
 ) -> None:
     """Tune a method, score the winner on the test set, and export it. Run it again to resume or extend."""
     try:
@@ -79,11 +86,17 @@ def run(
             from lode_tune.study.driver import run_studies
 
             with live_progress() as listener:
-                studies = run_studies(study, workspace, address, settings or [], listener)
+                studies = run_studies(study, workspace, address, settings or [], listener, redo or [])
             print_closing(studies)
     except Interrupted:
-        print(f"\nInterrupted. To resume:\n  lode-tune {shlex.join(sys.argv[1:])}", file=sys.stderr)
+        print(f"\nInterrupted. To resume:\n  lode-tune {_without_redo(sys.argv[1:])}", file=sys.stderr)
         raise
+
+
+def _without_redo(words: list[str]) -> str:
+    """With it, the command would set aside what it has just trained."""
+    pairs = zip(words, ["", *words], strict=False)
+    return shlex.join(word for word, before in pairs if "--redo" not in (word.partition("=")[0], before))
 
 
 @app.command()
@@ -96,13 +109,14 @@ def train(
     ] = None,
     settings: Settings = None,
     as_json: Json = False,
+    trust_code: TrustCode = False,
 ) -> None:
     """Train one task sequence without Ray, and score it on the test set."""
     from lode_tune import training
     from lode_tune.cli.tables import print_training
 
     with redirect_stdout(sys.stderr):  # a user's method may print
-        result = training.train(config, seed, settings or [], output=output)
+        result = training.train(config, seed, settings or [], output=output, trust_code=trust_code)
     print(json.dumps(asdict(result))) if as_json else print_training(result)
 
 
@@ -119,11 +133,10 @@ def status(folder: FolderArgument, as_json: Json = False) -> None:
 @app.command()
 def verify(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="An exported best.yaml.")],
-    rerun: Annotated[
-        bool, typer.Option("--rerun", help="Also train a seed again; this runs any file.py.")
-    ] = False,
+    rerun: Annotated[bool, typer.Option("--rerun", help="Also train a seed again.")] = False,
     seed: Annotated[int | None, typer.Option(help="The seed to train again; by default the first.")] = None,
     settings: Settings = None,
+    trust_code: TrustCode = False,
 ) -> None:
     """Check an export's schema, digest and evidence."""
     from lode_tune.study.export.best_yaml import verify_export
@@ -132,10 +145,15 @@ def verify(
         raise InputError("--seed goes with --rerun.")
     export = verify_export(file, settings or [])
     print(f"{file}: schema, digest and evidence are in order.", flush=True)
+    if names := export.code_files():
+        print(
+            f"It holds Python, which `train` and --rerun would run: {', '.join(map(repr, names))}.",
+            flush=True,
+        )
     if rerun:
         from lode_tune.study.export.rerun import rerun as train_again
 
-        print(train_again(file, export, seed, settings or []))
+        print(train_again(file, export, seed, settings or [], trust_code))
 
 
 @app.command()

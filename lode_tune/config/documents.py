@@ -4,16 +4,20 @@ import copy
 import json
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from lode_tune.config.data_fields import DATA_SETS
-from lode_tune.config.parsing import Document, FieldPath, parse_assignment, parse_file, parse_text
+from lode_tune.config.evidence import digest_of
+from lode_tune.config.migrations import todays_export
+from lode_tune.config.numerics import Numerics
+from lode_tune.config.parsing import Document, Exported, FieldPath, parse_assignment, parse_file, parse_text
 from lode_tune.config.run import FORMAT
 from lode_tune.config.section import fold_key, fold_name, known_name
 from lode_tune.errors import InputError, did_you_mean
-from lode_tune.files import bundled, sqlite_url
+from lode_tune.files import SAME_FOLDER, bundled, folder_key, sqlite_url
 from lode_tune.plugins import is_reference, split_reference
 
 MAX_EXTENDS = 16
@@ -62,6 +66,9 @@ def read_documents(
     for label, entry in entries.items():
         if not isinstance(entry or {}, dict):
             raise document.refuse(f"compare.{label}", "give the fields that this study changes.")
+        if twin := next((other for other in expanded if folder_key(str(other)) == folder_key(label)), None):
+            problem = f"it differs from '{twin}' only in {SAME_FOLDER}. Rename one of them."
+            raise document.refuse(f"compare.{label}", problem)
         prefix = ("compare", fold_key(label))
         places = {key[2:]: place for key, place in document.places.items() if key[:2] == prefix}
         one = _merged(document, Document(entry or {}, document.source, places))
@@ -107,8 +114,8 @@ def _resolved(document: Document, path: Path, children: tuple[Path, ...]) -> Doc
             "format", f"this release reads format {FORMAT}, not {version}. Upgrade lode-tune."
         )
     document.values = _anchored(document.values, (), path.parent)
-    if "evidence" in document.values and isinstance(method := document.values.get("method"), dict):
-        document.exported_method = method.get("name")
+    if "evidence" in document.values:
+        _open_export(document)
     base = document.values.pop("extends", None)
     if base is None:
         return document
@@ -127,9 +134,35 @@ def _resolved(document: Document, path: Path, children: tuple[Path, ...]) -> Doc
     return _merged(inherited, document)
 
 
+def _open_export(document: Document) -> None:
+    """Its digest covers the values as they were written, so that is checked before they are migrated."""
+    written = document.values
+    document.values = values = todays_export(written)
+    with suppress(KeyError, TypeError, AttributeError, ValueError):  # validation names what is wrong
+        evidence = values["evidence"]
+        document.exported = Exported(
+            path=document.source,
+            method=values["method"]["name"],
+            numerics=Numerics.model_validate(evidence["numerics"]),
+            release=evidence["release"],
+            digest=digest_of(values) if digest_of(written) == evidence["digest"] else None,
+        )
+
+
+def is_as_exported(document: Document) -> bool:
+    """Whether neither an edit nor an override has changed what the export's evidence speaks for."""
+    return document.exported is not None and digest_of(document.values) == document.exported.digest
+
+
+def with_absolute_paths(path: Path) -> dict[str, Any]:
+    """A file's values as they were written, but for its paths."""
+    values: dict[str, Any] = _anchored(parse_file(path).values, (), path.parent)
+    return values
+
+
 def _merged(base: Document, over: Document) -> Document:
     values, places = _merge(base.values, over.values, ()), base.places | over.places
-    return Document(values, over.source, places, over.exported_method or base.exported_method)
+    return Document(values, over.source, places, over.exported or base.exported)
 
 
 def _merge(base: dict[str, Any], over: dict[str, Any], path: FieldPath) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from pathlib import PurePath
 from typing import Any, Literal
 
 import yaml
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from lode_tune.config.card_record import CardRecord
 from lode_tune.config.data_fields import DATA_SETS
+from lode_tune.config.numerics import Numerics
 from lode_tune.config.run import RunConfig
 from lode_tune.config.section import fold_key
 from lode_tune.config.study_file import Objective
@@ -40,6 +42,8 @@ class ArmScores(Record):
     pooled_accuracy: list[float | None] = []  # these three are empty where they weren't measured
     average_incremental_accuracy: list[float | None] = []
     anytime_accuracy: list[float | None] = []
+    p_images: float | None = None  # of its difference from the tuned arm, paired over the test images
+    search_failure: str | None = None  # of the tuned arm: why it gets no verdict
 
     @property
     def scores(self) -> list[float | None]:
@@ -104,6 +108,8 @@ class Evidence(Record):
     data: DataRecord
     pretrained: PretrainedRecord | None = None
     orders: list[list[str]] = []  # with class_order: per_seed, the order on each of the replay's seeds
+    numerics: Numerics
+    release: str  # that trained the study
     code: dict[str, str]  # the digest of each file.py, by field
     versions: dict[str, str]
     device: str
@@ -120,6 +126,10 @@ class Export(RunConfig):
         """The field, the `file.py:Name` and the export's copy of each user's file."""
         source = self.evidence.source
         return [(field, name, source[field]) for field, name in self.references().items() if field in source]
+
+    def code_files(self) -> list[str]:
+        copies = ((PurePath(split_reference(name)[0]).name, code) for _, name, code in self.stored_code())
+        return list(dict.fromkeys(file for main, code in copies for file, _ in code.files(main)))
 
 
 def digest_of(values: dict[str, Any]) -> str:

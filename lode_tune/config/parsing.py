@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from lode_tune.config.numerics import Numerics
 from lode_tune.config.section import fold_key
 from lode_tune.config.yaml_loader import UNTAGGED, Loader
 from lode_tune.errors import InputError
@@ -33,6 +34,17 @@ _NOT_A_COMMENT = "A comment begins with #, and not with //."
 _SAVE_AS_UTF8 = "Save it as UTF-8. UTF-16 is read too, if it begins with a byte-order mark."
 
 
+@dataclass(frozen=True)
+class Exported:
+    """What is known of the export that a document is, or extends."""
+
+    path: str
+    method: str
+    numerics: Numerics
+    release: str
+    digest: str | None  # of its values as they were read; None if the file has been edited
+
+
 @dataclass
 class Document:
     """A file's values under their normalised keys, with where each was written, for use in messages."""
@@ -40,6 +52,7 @@ class Document:
     values: dict[str, Any]
     source: str
     places: dict[FieldPath, str] = field(default_factory=dict)
+    exported: Exported | None = None
     exported_method: str | None = None  # the method's name, where the file is or extends an export
 
     def complaint(self, path: FieldPath, problem: str) -> str:

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,6 +18,7 @@ from lode_tune.learning.acceleration import cpu_kernels
 from lode_tune.learning.acceleration.devices import CPU as CPU
 from lode_tune.learning.acceleration.devices import wait_for
 from lode_tune.learning.checkpoint_check import changed_state, unsaved_state
+from lode_tune.learning.image_hits import after_task
 from lode_tune.learning.memory import Memory
 from lode_tune.learning.methods import find_method
 from lode_tune.learning.methods.base import Method, batch_sizes
@@ -25,7 +27,7 @@ from lode_tune.learning.metrics import TaskResult
 from lode_tune.learning.networks.frozen_parts import watching_modes
 from lode_tune.learning.numerics import derived_seed, numerics
 from lode_tune.learning.preflight import require_room_for_a_step
-from lode_tune.learning.scoring import class_scores, score, score_within_task
+from lode_tune.learning.scoring import class_scores, hits_by_class, score, score_within_task
 from lode_tune.learning.stepping import Stepper
 from lode_tune.plugins import Sources
 
@@ -71,8 +73,10 @@ class Learner:
         # The order has its own generator, so that methods on one seed see the same batches.
         order = torch.Generator().manual_seed(derived_seed(self.seed, f"order {index}"))
         batches = earlier_batches = sum(result.batches for result in self.history)
-        anytime, scoring_seconds = [], 0.0
+        anytime, anytime_hits, scoring_seconds = [], np.zeros(len(self.stream.scored)), 0.0
         with numerics(train, self.device, derived_seed(self.seed, f"modules {index}")):
+            wait_for(self.device)
+            entered = time.perf_counter()
             with self.task(index) as stepper:
                 rows = self.method.training_rows()
                 started = time.perf_counter()
@@ -87,18 +91,22 @@ class Learner:
                         if train.evaluate_every and batches % train.evaluate_every == 0:
                             wait_for(self.device)
                             paused = time.perf_counter()
-                            anytime.append(
-                                (batches, score_within_task(self.method, self.stream, task).pooled)
-                            )
+                            scores = score_within_task(self.method, self.stream, task)
+                            anytime.append((batches, scores.pooled))
+                            anytime_hits += scores.hits
                             scoring_seconds += time.perf_counter() - paused
                     if not total.isfinite():
                         raise DivergedError(
                             f"diverged: the loss is not finite in task {index + 1}, epoch {epoch + 1}"
                         )
                 wait_for(self.device)
-                seconds = time.perf_counter() - started - scoring_seconds
+                looping = time.perf_counter() - started
+            wait_for(self.device)
+            seconds = time.perf_counter() - entered
             scores = score(self.method, self.stream, task)
         within_new, new_old = self.method.new_task_loss.mean_terms()
+        earlier_hits = self.history[-1].hits if self.history else {}
+        self.history[-1:] = [result.model_copy(update={"hits": {}}) for result in self.history[-1:]]
         self.history.append(
             TaskResult(
                 accuracies=scores.accuracies,
@@ -109,7 +117,10 @@ class Learner:
                 within_new_loss=within_new,
                 new_old_loss=new_old,
                 steps=int(stepper.steps) + self.method.boundary_steps,
-                train_seconds=seconds - stepper.warmup_seconds,
+                train_seconds=seconds - scoring_seconds - stepper.warmup_seconds,
+                boundary_seconds=seconds - looping,
+                class_hits=[] if index else hits_by_class(scores, self.stream),
+                hits=after_task(earlier_hits, scores.hits, scores.weights, anytime_hits),
                 warmup_seconds=stepper.warmup_seconds + cpu_kernels.take_build_seconds(),
                 timestamp_ms=int(time.time() * 1000),
             )

@@ -25,6 +25,9 @@ class TaskResult(BaseModel):
     anytime: list[
         tuple[int, float]
     ] = []  # the batches since the sequence began, and the pooled accuracy then
+    boundary_seconds: float = 0.0  # the part of `train_seconds` before the first step and after the last
+    class_hits: list[tuple[int, int]] = []  # after the first task only: each class's hits, and its images
+    hits: dict[str, str] = {}  # in the latest result only; see image_hits.py
 
     @property
     def accuracy(self) -> float:

@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from lode_tune.data.batches import to_device
 from lode_tune.data.mapped import Images
 from lode_tune.data.stream import Stream, Task
 from lode_tune.errors import DivergedError
-from lode_tune.learning.acceleration.devices import CPU
 from lode_tune.learning.methods.base import Method
 
 
@@ -17,6 +18,8 @@ class Scores(NamedTuple):
     accuracies: list[float]  # on each task
     task_aware: list[float]
     pooled: float
+    hits: NDArray[np.bool_]  # for each of the stream's scored images; false where its task hasn't arrived
+    weights: NDArray[np.float64]  # of each of them in the mean of `accuracies`
 
 
 @torch.no_grad()
@@ -29,22 +32,41 @@ def class_scores(method: Method, images: Images) -> Tensor:
 
 
 def score(method: Method, stream: Stream, task: Task) -> Scores:
-    owners, accuracies, task_aware, right = stream.owners(stream.scored), [], [], 0
-    for index, classes in enumerate(stream.tasks[: task.learned]):
-        rows = stream.scored.take(owners == index)
-        scores, labels = class_scores(method, rows.images), to_device(rows.labels, CPU)
-        if scores.shape != (len(rows), len(stream.classes)):
-            raise ValueError(
-                f"predict must give a score for every class, not the shape {tuple(scores.shape)}"
+    """Only the classes seen so far are ranked, whatever the method makes of the others."""
+    masks = np.stack([stream.scored_by(index) for index in range(task.learned)])
+    hits, hits_within = np.zeros((2, len(stream.scored)), bool)
+    done = np.zeros(len(stream.scored), bool)  # domains may share their images
+    for mask, classes in zip(masks, stream.tasks, strict=False):
+        if (new := mask & ~done).any():
+            rows = stream.scored.take(new)
+            scores = _checked(class_scores(method, rows.images), len(rows), stream, task).numpy(force=True)
+            hits[new] = scores.argmax(axis=1) == rows.labels
+            hits_within[new] = (
+                scores[:, classes.start : classes.stop].argmax(axis=1) + classes.start == rows.labels
             )
-        if not scores.isfinite().all():
-            raise DivergedError(f"diverged: the predictions are not finite after task {task.index + 1}")
-        hits = int((scores.argmax(dim=1) == labels).sum())
-        within_task = scores[:, classes.start : classes.stop].argmax(dim=1) + classes.start
-        accuracies.append(100 * hits / len(rows))
-        task_aware.append(100 * int((within_task == labels).sum()) / len(rows))
-        right += hits
-    return Scores(accuracies, task_aware, 100 * right / int((owners < task.learned).sum()))
+            done |= new
+    accuracies, task_aware = ([_percent(each[mask]) for mask in masks] for each in (hits, hits_within))
+    weights = sum(mask / mask.sum() for mask in masks) / len(masks)
+    return Scores(accuracies, task_aware, _percent(hits[done]), hits, weights)
+
+
+def _checked(scores: Tensor, images: int, stream: Stream, task: Task) -> Tensor:
+    if scores.shape != (images, len(stream.classes)):
+        raise ValueError(f"predict must give a score for every class, not the shape {tuple(scores.shape)}")
+    seen = scores[:, : task.classes.stop].double()
+    if not seen.isfinite().all():
+        raise DivergedError(f"diverged: the predictions are not finite after task {task.index + 1}")
+    return seen
+
+
+def _percent(hits: NDArray[np.bool_]) -> float:
+    return 100 * int(hits.sum()) / len(hits)
+
+
+def hits_by_class(scores: Scores, stream: Stream) -> list[tuple[int, int]]:
+    """The hits and the images of each class that was scored."""
+    labels, hits = stream.scored.labels[scores.weights > 0], scores.hits[scores.weights > 0]
+    return [(int(hits[labels == label].sum()), int((labels == label).sum())) for label in np.unique(labels)]
 
 
 @torch.no_grad()

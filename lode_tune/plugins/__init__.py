@@ -2,13 +2,24 @@
 
 import functools
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 from lode_tune.errors import InputError, did_you_mean
-from lode_tune.plugins.importer import Importer, read_text, refusing_exit
-from lode_tune.plugins.user_code import Code
+from lode_tune.plugins.importer import Importer, refusing_exit
+from lode_tune.plugins.trust import foreign_files, note_as_own
+from lode_tune.plugins.user_code import Code, read_text
 
-__all__ = ["Code", "Sources", "is_reference", "load_class", "read_code", "refusing_exit", "split_reference"]
+__all__ = [
+    "Code",
+    "Sources",
+    "is_reference",
+    "load_class",
+    "read_code",
+    "refusing_exit",
+    "require_own_code",
+    "split_reference",
+]
 
 T = TypeVar("T")
 
@@ -33,7 +44,23 @@ def read_code(reference: str) -> Code:
     text, earlier = read_text(path), _read.get(path)
     if earlier is None or earlier.code.main != text or earlier.is_outdated():
         _read[path] = Importer.from_disk(path, text)
+        note_as_own(_read[path].code)
     return _read[path].code
+
+
+def require_own_code(stored: Sources, holder: object) -> None:
+    """Refuse stored code that this user neither has as files nor has run from files before."""
+    foreign = dict.fromkeys(
+        name
+        for reference, code in stored.items()
+        for name in foreign_files(code, Path(split_reference(reference)[0]))
+    )
+    if foreign:
+        raise InputError(
+            f"{holder} holds Python that isn't yours: {', '.join(map(repr, foreign))}. It could do anything "
+            "that you can, so none of it was run. Read it there, and if you trust it, add --trust-code (in "
+            "Python, trust_code=True)."
+        )
 
 
 def load_class(reference: str, base: type[T], sources: Sources | None = None) -> type[T]:

@@ -9,7 +9,6 @@ import importlib
 import itertools
 import logging
 import sys
-import tokenize
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,7 +20,7 @@ from typing import Any, Self
 
 from lode_tune.errors import InputError
 from lode_tune.plugins.helper_files import find_helper, imported_modules
-from lode_tune.plugins.user_code import Code
+from lode_tune.plugins.user_code import Code, read_text
 
 log = logging.getLogger(__name__)
 
@@ -35,14 +34,6 @@ def refusing_exit() -> Iterator[None]:
         yield
     except SystemExit as leaving:
         raise InputError(f"your code called sys.exit({leaving.code!r}), so there is no result.") from None
-
-
-def read_text(path: str) -> str:
-    try:
-        with tokenize.open(path) as file:
-            return file.read()
-    except (OSError, SyntaxError, UnicodeError) as error:
-        raise InputError(f"can't read {path}: {getattr(error, 'strerror', error)}.") from None
 
 
 class Importer:

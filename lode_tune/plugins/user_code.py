@@ -2,11 +2,13 @@
 
 import ast
 import hashlib
+import tokenize
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from lode_tune.errors import InputError
 from lode_tune.files import write_atomically
 
 
@@ -32,11 +34,34 @@ class Code(BaseModel):
         ours, theirs = ({**code.helpers, main_name: code.main} for code in (self, other))
         return [name for name in ours | theirs if not _equivalent(ours.get(name), theirs.get(name))]
 
+    def files(self, main_name: str) -> list[tuple[str, str]]:
+        """Each one's name and text. It is a list, because a helper may have the main file's name."""
+        return [(main_name, self.main), *self.helpers.items()]
+
+    def changed_on_disk(self, main: Path) -> list[str]:
+        """The files that differ from those at `main` and beside it, or aren't there. None of them is run."""
+
+        def on_disk(name: str) -> str | None:
+            try:
+                return read_text(str(file)) if (file := main.parent / name).is_file() else ""
+            except InputError:
+                return None
+
+        return [name for name, text in self.files(main.name) if not _equivalent(text, on_disk(name))]
+
     def write(self, folder: Path, main_name: str) -> None:
         for name, text in {**self.helpers, main_name: self.main}.items():
             if (folder / name).resolve().is_relative_to(folder.resolve()):
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(folder / name, text)
+
+
+def read_text(path: str) -> str:
+    try:
+        with tokenize.open(path) as file:
+            return file.read()
+    except (OSError, SyntaxError, UnicodeError) as error:
+        raise InputError(f"can't read {path}: {getattr(error, 'strerror', error)}.") from None
 
 
 def _equivalent(left: str | None, right: str | None) -> bool:

@@ -1,20 +1,21 @@
 """Takes the studies of one command, together, from wherever they stand to their exports."""
 
-import functools
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 from lode_tune.config.documents import Overrides
-from lode_tune.errors import InputError, StudyError
+from lode_tune.errors import InputError, StudyError, did_you_mean
+from lode_tune.files import SAME_FOLDER, folder_key
+from lode_tune.study.closed import Closed
 from lode_tune.study.environment import without_telemetry
 from lode_tune.study.execution.pools import Cluster
 from lode_tune.study.execution.signals import Interruption, interruptible
 from lode_tune.study.open_study import LEAVING_SECONDS, OpenStudy
-from lode_tune.study.preparation import Prepared, prepare
+from lode_tune.study.preparation import Checked, Prepared, check, with_data
 from lode_tune.study.report.live import LivePages
 from lode_tune.study.resuming import continued
 from lode_tune.study.search.job_queue import JobQueue
@@ -37,11 +38,15 @@ def run_studies(
     address: str | None = None,
     overrides: Overrides = (),
     listener: Listener = lambda update: None,
+    redo: Collection[str] = (),
 ) -> dict[Label, StudySnapshot]:
-    """The finished studies by `compare` label, or the one study under None."""
+    """The finished studies by `compare` label, or the one study under None.
+
+    The entries whose labels are in `redo` are set aside, and tuned afresh.
+    """
     with without_telemetry(), interruptible() as interruption, ExitStack() as stack:
         return _Command(StudyFolder(workspace).path, address, listener, stack, interruption).run(
-            study, overrides
+            study, overrides, redo
         )
 
 
@@ -58,24 +63,30 @@ class _Command:
         self._stack, self._interruption = stack, interruption
         self._cluster = Cluster(address, stack, interruption)
         interruption.last_acts.append(self._close_trackers)
-        self._hold = functools.cache(self._lock_and_read)
+        self._held: dict[str, tuple[StudyFolder, Manifest | None]] = {}
         self._labels: dict[str, Label] = {}  # this and the next two are by the study's name
         self._studies: dict[str, OpenStudy] = {}
         self._endings: dict[str, Future[StudySnapshot | Exception]] = {}
         # Writing a study's files takes seconds, in which the other studies' workers must not wait.
         self._publisher = ThreadPoolExecutor(1, "publisher")
 
-    def run(self, study: str | os.PathLike[str], overrides: Overrides) -> dict[Label, StudySnapshot]:
-        entries = prepare(study, overrides, self._stored_manifest)
-        self._labels = {entry.name: label for label, entry in entries.items()}
+    def run(
+        self, study: str | os.PathLike[str], overrides: Overrides, redo: Collection[str]
+    ) -> dict[Label, StudySnapshot]:
+        checked = check(study, overrides)
+        _require_labels(redo, checked)
+        self._labels = {entry.name: label for label, entry in checked.items()}
         # Every entry is checked before any of them runs, so that bad input is refused at once.
+        entries = self._with_data(checked, redo)
         stores = {
             entry.name: TrackingStore.choose(self._workspace, entry.config.tracking.uri)
             for entry in entries.values()
         }
-        manifests, edited = self._continued(entries)
+        manifests, edited = self._continued(entries, redo)
+        for label in dict.fromkeys(redo):
+            self._set_aside(entries[label].name)
         names = {label: entry.name for label, entry in entries.items()}
-        with LivePages(self._workspace, names) as self._pages:
+        with LivePages(self._workspace, names, left_out=[str(label) for label in edited]) as self._pages:
             try:
                 for entry in (entry for label, entry in entries.items() if label not in edited):
                     manifest = manifests[entry.name] or self._new_manifest(entry)
@@ -98,40 +109,77 @@ class _Command:
     def _close_trackers(self) -> None:
         close_all([each.tracker for each in self._studies.values()], "KILLED", LEAVING_SECONDS)
 
-    def _lock_and_read(self, name: str) -> tuple[StudyFolder, Manifest | None]:
-        folder = StudyFolder(self._workspace / name)
-        self._stack.enter_context(folder.locked())
-        stored = folder.read_manifest() if folder.manifest_file.exists() else None
-        return folder, stored if stored is not None and stored.ledger_created else None
+    def _hold(self, name: str) -> tuple[StudyFolder, Manifest | None]:
+        if name not in self._held:
+            folder = StudyFolder(self._workspace / name)
+            self._stack.enter_context(folder.locked())
+            stored = folder.read_manifest() if folder.manifest_file.exists() else None
+            self._held[name] = folder, stored if stored is not None and stored.ledger_created else None
+        return self._held[name]
 
-    def _stored_manifest(self, name: str) -> Manifest | None:
-        """A new study gets no folder yet, because its data may still be refused."""
-        return self._hold(name)[1] if (self._workspace / name).is_dir() else None
+    def _set_aside(self, name: str) -> None:
+        folder = StudyFolder(self._workspace / name)
+        if folder.path.exists():
+            log.info("The earlier %s is kept in %s.", name, folder.move_aside())
+
+    def _with_data(
+        self, checked: Mapping[Label, Checked], redo: Collection[str]
+    ) -> dict[Label, Prepared | Closed]:
+        closed = {}
+        for label, entry in checked.items():
+            self._require_a_folder_of_its_own(entry.name)
+            # A new study gets no folder yet, because its data may still be refused.
+            has_begun = label not in redo and (self._workspace / entry.name).is_dir()
+            if has_begun and (stored := self._hold(entry.name)[1]) and stored.numerics != entry.numerics:
+                closed[label] = Closed(**vars(entry), stored=stored)
+        prepared = with_data({label: entry for label, entry in checked.items() if label not in closed})
+        return {label: closed.get(label) or prepared[label] for label in checked}
+
+    def _require_a_folder_of_its_own(self, name: str) -> None:
+        alike = (file.parent for file in self._workspace.glob("*/study.json"))
+        alike = (path for path in alike if folder_key(path.name) == folder_key(name) and path.name != name)
+        # Such a disk may list the study's own folder under another form of its name.
+        names = {StudyFolder(path).read_manifest().config.name for path in alike} - {name}
+        is_apart = any(path.name == name for path in self._workspace.glob("*"))
+        if names and not is_apart:
+            raise InputError(
+                f"name: '{name}' differs from the study '{names.pop()}' in {self._workspace} only in "
+                f"{SAME_FOLDER}. Choose another name."
+            )
 
     def _continued(
-        self, entries: Mapping[Label, Prepared]
+        self, entries: Mapping[Label, Prepared | Closed], redo: Collection[str]
     ) -> tuple[dict[str, Manifest | None], dict[Label, CodeChangedError]]:
         """The manifests of the studies that have begun, and the entries whose code has been edited since."""
-        manifests, edited = {}, {}
-        for label, entry in entries.items():
+        manifests: dict[str, Manifest | None] = {entries[label].name: None for label in redo}
+        edited = {}
+        for label, entry in ((label, entry) for label, entry in entries.items() if label not in redo):
             folder, stored = self._hold(entry.name)
             try:
-                manifests[entry.name] = stored and continued(entry, stored, folder.path)
+                if isinstance(entry, Closed):
+                    manifests[entry.name] = entry.require_nothing_to_train(folder, label)
+                else:
+                    manifests[entry.name] = stored and continued(entry, stored, folder.path, label)
             except CodeChangedError as error:
+                if label is None:
+                    raise
                 edited[label] = error
-        if not manifests:
-            raise next(iter(edited.values()))
-        for label, cause in edited.items():
-            log.warning("%s is left out: %s", label, cause)
+                log.warning("%s is left out: %s", label, error)
         return manifests, edited
 
-    def _new_manifest(self, entry: Prepared) -> Manifest:
+    def _new_manifest(self, entry: Prepared | Closed) -> Manifest:
+        assert isinstance(entry, Prepared)
         log.info("%s. %s", entry.name, entry.what_is_searched())
         allocation, card = self._cluster.place_new(entry)
         return entry.new_manifest(card, workers=allocation.concurrent / len(self._labels))
 
     def _train(self, resumed: set[str]) -> None:
-        queue = JobQueue({name: each.stages for name, each in self._studies.items()}, self._relay, self._end)
+        prepared = {
+            name: each.prepared for name, each in self._studies.items() if isinstance(each.prepared, Prepared)
+        }
+        for name in self._studies.keys() - prepared.keys():
+            self._end(name, None)
+        queue = JobQueue({name: self._studies[name].stages for name in prepared}, self._relay, self._end)
         queue.start()
         if not queue.open:
             return
@@ -140,9 +188,9 @@ class _Command:
             self._pages.update(self._labels[name], study.snapshot, queue.progress(name))
             study.tracker.note_progress(queue.progress(name))
             if name in resumed:
-                self._cluster.place_stored(study.prepared, study.stages.manifest.card)
-        pools = self._cluster.pools([self._studies[name].prepared for name in queue.open])
-        trains = {name: self._studies[name].stages.manifest.config.train for name in queue.open}
+                self._cluster.place_stored(prepared[name], study.manifest.card)
+        pools = self._cluster.pools([prepared[name] for name in queue.open])
+        trains = {name: self._studies[name].manifest.config.train for name in queue.open}
         # Ray is imported only once it has started.
         from lode_tune.study.execution.embedding import with_features
         from lode_tune.study.execution.executor import Executor
@@ -184,6 +232,13 @@ class _Command:
         if label is not None and isinstance(error, StudyError):
             log.warning("%s: %s", label, error)
         return error
+
+
+def _require_labels(redo: Collection[str], entries: Mapping[Label, Checked]) -> None:
+    if redo and None in entries:
+        raise InputError("--redo is for an entry of `compare`. To start a study afresh, add --set name=NEW.")
+    for unknown in (label for label in redo if label not in entries):
+        raise InputError(f"--redo: there is no entry '{unknown}'. {did_you_mean(unknown, map(str, entries))}")
 
 
 def _finished(endings: Mapping[Label, StudySnapshot | Exception]) -> dict[Label, StudySnapshot]:

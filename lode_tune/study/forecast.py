@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 
+import numpy as np
 import psutil
 import torch
 
@@ -121,14 +122,15 @@ def _sequence_seconds(
 ) -> tuple[float, float]:
     """The seconds of the first task, which may be shared, and of all the other tasks."""
     _, method = find_method(run.method.name, prepared.sources)
-    owners, seconds = stream.owners(stream.scored), []
+    scored, seconds = np.zeros(len(stream.scored), bool), []
     tasks = stream.grouped(method.task_groups(stream.tasks))
     for task, batches in zip(tasks, batches_by_task(run, stream, method), strict=True):
         train = run.train.for_task(task.index)
         step = measured.step_seconds if task.index else measured.first_task_step_seconds
         step *= train.batch_size / run.train.batch_size
         scorings = 1 + (batches / train.evaluate_every if train.evaluate_every else 0)
-        scoring = int((owners < task.learned).sum()) * measured.seconds_to_score_an_image
+        scored |= np.any([stream.scored_by(index) for index in range(task.learned)], axis=0)
+        scoring = int(scored.sum()) * measured.seconds_to_score_an_image
         seconds.append(
             batches * train.updates_per_batch * step
             + scorings * scoring

@@ -4,6 +4,7 @@ import logging
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
+from lode_tune.study.closed import Closed
 from lode_tune.study.execution.scratch import scratch_folder
 from lode_tune.study.preparation import Prepared
 from lode_tune.study.publishing import summarise_for_mlflow, write_files
@@ -26,7 +27,7 @@ LEAVING_SECONDS = 3  # for MLflow to hear that the command has stopped
 class OpenStudy:
     def __init__(
         self,
-        prepared: Prepared,
+        prepared: Prepared | Closed,
         folder: StudyFolder,
         manifest: Manifest,
         store: TrackingStore,
@@ -36,21 +37,27 @@ class OpenStudy:
         self.prepared, self._folder, self._store = prepared, folder, store
         if not manifest.ledger_created:
             folder.write_manifest(manifest)
-        ledger = stack.enter_context(closing(Ledger(folder, manifest, prepared.config.tracking.optuna)))
+        self._ledger = ledger = stack.enter_context(
+            closing(Ledger(folder, manifest, prepared.config.tracking.optuna))
+        )
         ledger.mend()
-        if ledger.runs:
+        if ledger.runs and isinstance(prepared, Prepared):
             found = count_states(ledger.runs.values(), driven=False)
             log.info("Carrying on in %s. Sequences so far: %s.", folder.path, found)
         retry = manifest.outcome == "failed"
         # `finished` must not outlive the settings that it was true of.
         changed = manifest != folder.read_manifest()
-        manifest = self._save(manifest, "unfinished" if changed or retry else manifest.outcome)
+        is_reopened = (changed or retry) and isinstance(prepared, Prepared)
+        self.manifest = manifest = self._save(manifest, "unfinished" if is_reopened else manifest.outcome)
         write_source(manifest, folder.path)
-        self.stages = Stages(folder, manifest, ledger, prepared.dimensions, retry)
+        if isinstance(prepared, Prepared):
+            self.stages = Stages(folder, manifest, ledger, prepared.dimensions, retry)
         self.tracker = Tracker(store, manifest, ledger.runs.values(), self.snapshot().selection)
 
     def snapshot(self) -> StudySnapshot:
-        return self.stages.plan.snapshot
+        return StudySnapshot(
+            self._folder, self.manifest, self._ledger.runs, self._ledger.selections, driven=True
+        )
 
     def note(self, update: Update) -> None:
         self.tracker.note_selection(self.snapshot().selection if update.progress.stage == "replay" else None)
@@ -59,13 +66,13 @@ class OpenStudy:
 
     def as_ended(self, error: Exception | None) -> StudySnapshot:
         ending = {"outcome": "failed", "error": str(error)} if error else {"outcome": "finished"}
-        return replace(self.snapshot(), manifest=self.stages.manifest.model_copy(update=ending), driven=False)
+        return replace(self.snapshot(), manifest=self.manifest.model_copy(update=ending), driven=False)
 
     def publish(self) -> StudySnapshot:
         """Write the finished study's files. It counts as finished only once they are there."""
         snapshot = self.as_ended(None)
         self.tracker.note_selection(snapshot.selection)
-        digest = write_files(snapshot, self.tracker.run_ids())
+        digest = write_files(snapshot, self.tracker.run_ids(), isinstance(self.prepared, Closed))
         with scratch_folder() as scratch:
             (artifacts := scratch / "artifacts").mkdir()  # apart from the scratch folder's lock file
             self.tracker.close("FINISHED", summarise_for_mlflow(snapshot, self.prepared, digest, artifacts))
@@ -74,7 +81,7 @@ class OpenStudy:
 
     def fail(self, error: Exception) -> None:
         self.tracker.close("FAILED", seconds=None if self._store.is_local else LEAVING_SECONDS)
-        self._save(self.stages.manifest, "failed", str(error))
+        self._save(self.manifest, "failed", str(error))
 
     def _save(self, manifest: Manifest, outcome: str, error: str | None = None) -> Manifest:
         manifest = manifest.model_copy(update={"ledger_created": True, "outcome": outcome, "error": error})

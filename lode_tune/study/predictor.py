@@ -22,7 +22,8 @@ def save_predictor(folder: Path, model: TrainedModel) -> None:
 
 class Predictor:
     def __init__(self, folder: Path) -> None:
-        self.model = TrainedModel.read(folder)
+        # Loading any MLflow model runs the code that it names, and MLflow passes no option on.
+        self.model = TrainedModel.read(folder, trust_code=True)
 
     def predict(self, model_input: Any, params: Any = None) -> NDArray[Any]:
         """From N × H × W × C uint8 images to their classes' names."""

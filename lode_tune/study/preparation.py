@@ -3,18 +3,19 @@
 import math
 import os
 import uuid
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
+from lode_tune._version import __version__
 from lode_tune.config.card_record import CardRecord
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.config.documents import Overrides, read_documents
 from lode_tune.config.evidence import DataRecord, PretrainedRecord
+from lode_tune.config.numerics import Numerics, todays_numerics
 from lode_tune.config.parsing import Document
 from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension, searched_settings
@@ -36,19 +37,20 @@ from lode_tune.plugins import Code, Sources
 from lode_tune.study.search.sampling import trial_budget
 from lode_tune.study.store.ledger import without_password
 from lode_tune.study.store.records import Manifest, now_ms
-from lode_tune.study.stored_defaults import with_stored_defaults
 from lode_tune.training import read_sources
 from lode_tune.training.features import trains_on_features, with_random_features
+from lode_tune.training.inputs import warn_of_other_numerics
 
 
 @dataclass(frozen=True)
-class Prepared:
-    config: StudyConfig  # with the `auto` values that depend on the data settled
-    own_threads: bool  # train.threads was given, not derived
+class Checked:
+    """A study whose file and code are in order. Its data has not been read."""
+
+    document: Document
+    config: StudyConfig
     dimensions: list[Dimension]
     sources: Sources
-    dataset: Dataset
-    tuning_dataset: Dataset
+    numerics: Numerics
 
     @property
     def name(self) -> str:
@@ -57,6 +59,15 @@ class Prepared:
     @property
     def source(self) -> dict[str, Code]:
         return {field: self.sources[reference] for field, reference in self.config.references().items()}
+
+
+@dataclass(frozen=True)
+class Prepared(Checked):
+    """Its config has the `auto` values that depend on the data settled."""
+
+    own_threads: bool  # train.threads was given, not derived
+    dataset: Dataset
+    tuning_dataset: Dataset
 
     @property
     def on_features(self) -> bool:
@@ -138,6 +149,8 @@ class Prepared:
         return Manifest(
             id=uuid.uuid4().hex,
             created_ms=now_ms(),
+            numerics=self.numerics,
+            release=__version__,
             config=storable(self.config.with_values(settled)),
             card=card,
             data=DataRecord(
@@ -159,24 +172,28 @@ class Prepared:
         )
 
 
-def prepare(
-    study: str | os.PathLike[str],
-    overrides: Overrides,
-    stored_manifest: Callable[[str], Manifest | None] = lambda name: None,
-) -> dict[str | None, Prepared]:
-    """Each `compare` entry by its label, or the one study under None.
+def prepare(study: str | os.PathLike[str], overrides: Overrides, *_: object) -> dict[str | None, Prepared]:
+    """Each `compare` entry by its label, or the one study under None."""
+    return with_data(check(study, overrides))
 
-    `stored_manifest` finds, by name, a study that has begun. It may have defaults of its own.
-    """
-    documents = read_documents(study, overrides)
-    checked = {
-        label: validate_study(
+
+def check(study: str | os.PathLike[str], overrides: Overrides) -> dict[str | None, Checked]:
+    checked = {}
+    for label, document in read_documents(study, overrides).items():
+        valid = validate_study(document, find_method)
+        _, method = find_method(valid.config.method.name)
+        warn_of_other_numerics(document, valid.config, method)
+        checked[label] = Checked(
             document,
-            find_method,
-            partial(with_stored_defaults, document=document, stored_manifest=stored_manifest),
+            valid.config,
+            valid.dimensions,
+            read_sources(valid.config),
+            todays_numerics(method.numerics),
         )
-        for label, document in documents.items()
-    }
+    return checked
+
+
+def with_data(checked: Mapping[str | None, Checked]) -> dict[str | None, Prepared]:
     datasets: dict[Hashable, Dataset] = {}
     models: dict[str, Pretrained] = {}
 
@@ -196,15 +213,13 @@ def prepare(
         for seed in config.replay.seeds if config.data.class_order == "per_seed" else [0]:
             require_test_rows(dataset, config.data.for_seed(seed))
         if transfer is not None:
-            _require_disjoint(dataset, config.data, tuning_dataset, transfer, documents[label])
+            _require_disjoint(dataset, config.data, tuning_dataset, transfer, each.document)
         _, height, width, channels = dataset.train.images.shape
         prepared[label] = one = Prepared(
-            settle_for_data(config, (channels, height, width)),
-            config.train.threads != "auto",
-            each.dimensions,
-            read_sources(config),
-            dataset,
-            tuning_dataset,
+            **vars(each) | {"config": settle_for_data(config, (channels, height, width))},
+            own_threads=config.train.threads != "auto",
+            dataset=dataset,
+            tuning_dataset=tuning_dataset,
         )
         streams = [one.stream(final) for final in (False, True)]
         review(one.config.run_config(), streams, one.sources, one.dimensions)

@@ -1,5 +1,6 @@
 """A study's copy of the user's code, and the check that the files still say the same."""
 
+import shlex
 from pathlib import Path
 
 from lode_tune.config.run import RunConfig
@@ -14,7 +15,15 @@ class CodeChangedError(InputError):
     """Stops only the entries of a comparison that use the file."""
 
 
-def require_same_code(stored: Manifest, config: RunConfig, sources: Sources, folder: Path) -> None:
+def how_to_start_afresh(label: str | None) -> str:
+    if label is None:
+        return "start a new study from the same file with --set name=NEW"
+    return f"set this entry aside and tune it afresh with --redo {shlex.quote(label)}"
+
+
+def require_same_code(
+    stored: Manifest, config: RunConfig, sources: Sources, folder: Path, label: str | None
+) -> None:
     changed = []
     for field, reference in config.references().items():
         name, code = Path(split_reference(reference)[0]).name, sources[reference]
@@ -26,8 +35,7 @@ def require_same_code(stored: Manifest, config: RunConfig, sources: Sources, fol
         original = f" The original is in {folder / SOURCE_FOLDER}." if stored.source else ""
         raise CodeChangedError(
             f"{', '.join(dict.fromkeys(changed))} has changed since the study in {folder} began, so its "
-            f"scores would not be comparable.{original} Undo the edit, or start a new study with "
-            "--set name=NEW."
+            f"scores would not be comparable.{original} Undo the edit, or {how_to_start_afresh(label)}."
         )
 
 

@@ -32,13 +32,14 @@ def train(
     overrides: Overrides = (),
     *,
     output: str | os.PathLike[str] | None = None,
+    trust_code: bool = False,
 ) -> TrainResult:
     """Train on the training set, and score on the test set.
 
     The folder `output` gets the result and the model. If a run in it was cut short, this one carries on.
     """
     if not isinstance(config, RunConfig):
-        config = load_config(config, overrides)
+        config = load_config(config, overrides, trust_code=trust_code)
     elif overrides:
         raise InputError("overrides apply to a file. Pass them to load_config instead.")
     if not 0 <= seed < 2**31:
@@ -64,9 +65,8 @@ def train(
                 if folder:
                     folder.save_checkpoint()
                 progress.end_task()
-        result = result_of(
-            learner, copied_test_images(dataset, data), TrainedModel.after(learner, stream, sources)
-        )
+        model = TrainedModel.after(learner, stream, sources, folder.origin if folder else None)
+        result = result_of(learner, copied_test_images(dataset, data), model)
         if folder:
             folder.save_result(asdict(result))
     return result

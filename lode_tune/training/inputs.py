@@ -3,46 +3,72 @@
 import logging
 import os
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from lode_tune.config.data_fields import DATA_SETS
-from lode_tune.config.documents import Overrides, read_document
-from lode_tune.config.evidence import Export, PretrainedRecord, digest_of
+from lode_tune.config.documents import Overrides, is_as_exported, read_document
+from lode_tune.config.evidence import Export, PretrainedRecord
 from lode_tune.config.messages import validated
+from lode_tune.config.numerics import CORE, other_numerics, todays_numerics
+from lode_tune.config.parsing import Document
 from lode_tune.config.run import RunConfig
 from lode_tune.config.validation import validate_run
 from lode_tune.data.dataset import Dataset
 from lode_tune.data.sources import load_dataset
 from lode_tune.errors import InputError
 from lode_tune.learning.methods import find_method
+from lode_tune.learning.methods.base import Method
 from lode_tune.learning.networks.timm_models import fetch_pretrained
-from lode_tune.plugins import Code, Sources, read_code, split_reference
+from lode_tune.plugins import Code, Sources, read_code, require_own_code, split_reference
 
 log = logging.getLogger(__name__)
 
 
-def load_config(path: str | os.PathLike[str] | Mapping[str, Any], overrides: Overrides = ()) -> RunConfig:
+def load_config(
+    path: str | os.PathLike[str] | Mapping[str, Any], overrides: Overrides = (), *, trust_code: bool = False
+) -> RunConfig:
     """The checked run config in a study file, a bundled study, a `best.yaml` or a dict of such fields.
 
-    `overrides` maps paths such as `"lode.rho"` to values.
+    `overrides` maps paths such as `"lode.rho"` to values. Python that an export holds is run only if it is
+    the user's own, or with `trust_code`.
     """
     document = read_document(path, overrides)
     if "evidence" not in document.values:
-        return validate_run(document, find_method)
-    stored = validated(Export, Export.with_former_values(document.values), document)
+        run = validate_run(document, find_method)
+        warn_of_other_numerics(document, run, find_method(run.method.name)[1])
+        return run
+    stored = validated(Export, document.values, document)
     # A file that --set names is read from disk. Otherwise the export's own copy of it is used.
     is_set = {field for field in stored.references() if document.was_overridden(field)}
     copies = {name: code for field, name, code in stored.stored_code() if field not in is_set}
-    run = validate_run(document, lambda name: find_method(name, copies))
-    export = Export.model_validate({**run.model_dump(), "evidence": stored.evidence})
-    for field, name, code in export.stored_code():
+    for field, name, code in stored.stored_code():
         if field in is_set and (changed := read_code(name).changed_files(code, _file_name(name))):
             raise _not_as_in_the_study(field, f"{', '.join(changed)} is")
-    if digest_of(document.values) != export.evidence.digest:
+    if not trust_code:
+        require_own_code(copies, document.source)
+    run = validate_run(document, lambda name: find_method(name, copies))
+    warn_of_other_numerics(document, run, find_method(run.method.name, copies)[1])
+    if not is_as_exported(document):
         log.warning(
             "This config differs from the one that was exported, so its evidence doesn't speak for it."
         )
-    return export
+    return Export.model_validate({**run.model_dump(), "evidence": stored.evidence})
+
+
+def warn_of_other_numerics(document: Document, run: RunConfig, method: type[Method]) -> None:
+    """For a file that is or extends an export, whose scores today's code may not give."""
+    if export := document.exported:
+        today = todays_numerics(
+            method.numerics if run.method.name == export.method else export.numerics.method
+        )
+        if export.numerics != today:
+            log.warning(
+                "%s %s. Today's code is used, so the scores may differ. That release reruns it exactly.",
+                export.path,
+                other_numerics(export.numerics, today, export.release),
+            )
 
 
 def load_inputs(config: RunConfig) -> tuple[Sources, Dataset]:
@@ -75,7 +101,9 @@ def _exported_inputs(export: Export) -> tuple[Sources, Dataset]:
         _require_the_same_model(export, pretrained.record, evidence.pretrained)
     dataset = load_dataset(export.data, pretrained)
     if dataset.fingerprint != evidence.data.fingerprint:
-        raise _not_as_in_the_study("data.source", "its content is")
+        if evidence.numerics.core == CORE:
+            raise _not_as_in_the_study("data.source", "its content is")
+        log.warning("data.source: it has changed since the study, or today's code reads it otherwise.")
     return sources, dataset
 
 
@@ -92,12 +120,13 @@ def _require_the_same_model(export: Export, found: PretrainedRecord, recorded: P
 
 
 def _warn_if_edited(reference: str, copy: Code) -> None:
-    if not os.path.exists(split_reference(reference)[0]):
+    if not (file := Path(split_reference(reference)[0])).exists():
         return
-    try:
-        changed = read_code(reference).changed_files(copy, _file_name(reference))
-    except InputError:
-        changed = [_file_name(reference)]
+    changed = [file.name]
+    # Only running a file shows where its helpers are, and an export may name any file.
+    if file.name not in copy.changed_on_disk(file):
+        with suppress(InputError):
+            changed = read_code(reference).changed_files(copy, file.name)
     if changed:
         log.warning(
             "%s has changed since the study. The export's own copy is used. To train with yours, add "

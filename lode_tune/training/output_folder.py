@@ -9,6 +9,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from lode_tune.config.migrations import todays_model, without_retired
+from lode_tune.config.numerics import Numerics, other_numerics
 from lode_tune.config.run import RunConfig, flattened
 from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
@@ -45,6 +47,7 @@ class OutputFolder:
             "settings": settings,
             "code": {field: code.model_dump() for field, code in self._code.items()},
         }
+        self.origin = {key: self._description[key] for key in ("numerics", "release")}
 
     @contextmanager
     def resumed(self) -> Iterator[None]:
@@ -58,6 +61,7 @@ class OutputFolder:
             if any((self._path / name).exists() for name in (DESCRIPTION, STATE, BACKBONE, RESULT)):
                 self._require_the_same_run()
                 self._restore()
+                self._require_todays_numerics()
             else:
                 write_atomically(self._path / DESCRIPTION, json.dumps(self._description))
             if self._backbone:
@@ -76,17 +80,17 @@ class OutputFolder:
 
     def _require_the_same_run(self) -> None:
         try:
-            stored = json.loads((self._path / DESCRIPTION).read_bytes())
+            stored = todays_model(json.loads((self._path / DESCRIPTION).read_bytes()), self._path)
             before, code = stored["settings"], stored["code"]
-            began = RunConfig.model_validate(RunConfig.with_former_values(stored["config"]))
+            began = RunConfig.model_validate(stored["config"])
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(
                 f"{self._path} holds files that `train` would replace, and no whole {DESCRIPTION} of its "
                 "own. Choose another folder."
             ) from None
         now = json.loads(json.dumps(self._description["settings"]))
-        # A field that came with a later release has its former value.
-        before = {key: value for key, value in flattened(began.meaning()).items() if key in now} | before
+        settings = {key: value for key, value in flattened(began.meaning()).items() if key in now}
+        before = settings | without_retired(before, began.method.name)
         changed = [
             f"{key}: {before.get(key)} -> {now.get(key)}"
             for key in before | now
@@ -97,6 +101,18 @@ class OutputFolder:
             changed += [f"{file} has changed" for file in files]
         if changed:
             raise InputError(f"{self._path} holds another run ({'; '.join(changed)}). Choose another folder.")
+        self.origin = {key: stored[key] for key in self.origin}
+
+    def _require_todays_numerics(self) -> None:
+        """A finished run of other numerics is only read."""
+        stored, today = (
+            Numerics.model_validate(each["numerics"]) for each in (self.origin, self._description)
+        )
+        if stored != today:
+            fact = f"the run in {self._path} {other_numerics(stored, today, self.origin['release'])}"
+            if not self._learner.finished:
+                raise InputError(f"{fact}, so it can't go on. To start afresh, choose another folder.")
+            log.warning("%s. This is its stored result. To train afresh, choose another folder.", fact)
 
     def _restore(self) -> None:
         file = self._path / STATE

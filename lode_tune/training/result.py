@@ -31,6 +31,7 @@ class TrainResult:
     average_incremental_accuracy: float | None  # joint training has none
     anytime_accuracy: float | None  # this and the curve need train.evaluate_every
     anytime_curve: list[tuple[int, float]]  # the batches so far, and the pooled accuracy then
+    numerics: dict[str, int]  # of the core and of the method that trained it
 
     if TYPE_CHECKING:
         model: ClassVar[TrainedModel]
@@ -54,6 +55,7 @@ def result_of(learner: Learner, copied_test_images: int, model: TrainedModel) ->
         average_incremental_accuracy=summary.get("average_incremental_accuracy"),
         anytime_accuracy=summary.get("anytime_accuracy"),
         anytime_curve=metrics.anytime_curve(history),
+        numerics=model.numerics.model_dump(),
     )
     object.__setattr__(result, "model", model)
     return result

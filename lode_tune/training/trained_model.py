@@ -9,7 +9,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lode_tune.config.run import RunConfig
+from lode_tune._version import __version__
+from lode_tune.config.migrations import todays_model, todays_settings
+from lode_tune.config.numerics import Numerics, todays_numerics
+from lode_tune.config.run import FORMAT, RunConfig
 from lode_tune.data.dataset import Pixels, Rows
 from lode_tune.data.mapped import Images
 from lode_tune.data.model_input import Pretrained
@@ -18,16 +21,16 @@ from lode_tune.errors import InputError
 from lode_tune.files import write_atomically
 from lode_tune.learning.acceleration.devices import CPU
 from lode_tune.learning.learner import Learner
-from lode_tune.learning.methods import with_former_settings
-from lode_tune.plugins import Code, Sources
+from lode_tune.learning.methods import find_method
+from lode_tune.plugins import Code, Sources, require_own_code
 from lode_tune.training.features import Embedder, Features, trains_on_features
 
-MODEL_FORMAT = 2
 DESCRIPTION, STATE = "predictor.json", "state.pt"
 BACKBONE = "backbone.npz"  # only for a method that was trained on features, and whose checkpoint lacks it
 IN_A_STUDY = Path("predictors", "mlflow", "data")
 # A stored model runs on the CPU, and needs no compiler.
 PLAIN_STEP = {"train.compile": False, "train.fused_norm": False}
+Origin = dict[str, Any]  # the `numerics` and the `release` that trained a model
 
 
 class TrainedModel:
@@ -43,6 +46,7 @@ class TrainedModel:
         self._learner: Learner | None = None
         self._embedder: Embedder | None = None
         self.classes: list[str] = list(description["classes"])  # in the order of the scores
+        self.numerics = Numerics.model_validate(description["numerics"])
 
     def scores(self, images: ArrayLike) -> NDArray[np.float32]:
         """A row for each image, with a score for each of `classes`. The largest is the prediction."""
@@ -66,26 +70,27 @@ class TrainedModel:
         return names
 
     @classmethod
-    def of(cls, config: RunConfig, stream: Stream, sources: Sources, checkpoint: bytes) -> Self:
+    def of(
+        cls, config: RunConfig, stream: Stream, sources: Sources, checkpoint: bytes, origin: Origin | None
+    ) -> Self:
         """`stream` holds the images, also where the method was trained on their features."""
-        return cls(
-            describe_model(config, stream, sources), checkpoint, backbone_file(config, stream, sources)
-        )
+        description = describe_model(config, stream, sources) | (origin or {})
+        return cls(description, checkpoint, backbone_file(config, stream, sources))
 
     @classmethod
-    def after(cls, learner: Learner, stream: Stream, sources: Sources) -> Self:
+    def after(cls, learner: Learner, stream: Stream, sources: Sources, origin: Origin | None) -> Self:
         restorable = learner.restorable
-        model = cls.of(learner.config, stream, sources, learner.checkpoint() if restorable else b"")
+        model = cls.of(learner.config, stream, sources, learner.checkpoint() if restorable else b"", origin)
         model._learner = None if restorable else learner
         return model
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
-        description = json.loads((folder / DESCRIPTION).read_bytes())
-        backbone = (folder / BACKBONE).read_bytes() if description.get("on_features") else b""
+    def read(cls, folder: Path, trust_code: bool) -> Self:
+        description = todays_model(json.loads((folder / DESCRIPTION).read_bytes()), folder)
+        backbone = (folder / BACKBONE).read_bytes() if description["on_features"] else b""
         model = cls(description, (folder / STATE).read_bytes(), backbone)
-        if model._description["format"] > MODEL_FORMAT:
-            raise InputError(f"the model in {folder} is from a later release. Upgrade lode-tune.")
+        if not trust_code:
+            require_own_code(model._sources(), folder / DESCRIPTION)
         if not model._restored().finished:
             raise InputError(f"the run in {folder} has not finished. Run the same command again.")
         return model
@@ -98,6 +103,9 @@ class TrainedModel:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_learner": None, "_embedder": None}  # a user's class can't be pickled by name
+
+    def _sources(self) -> Sources:
+        return {name: Code.model_validate(code) for name, code in self._description["sources"].items()}
 
     def _features(self, pixels: Pixels) -> Features:
         if self._embedder is None:
@@ -127,9 +135,10 @@ class TrainedModel:
                 stored["normalisation"],
                 pretrained=pretrained,
             )
-            sources = {name: Code.model_validate(code) for name, code in stored["sources"].items()}
-            config = RunConfig.model_validate(RunConfig.with_former_values(stored["config"]))
-            learner = Learner(with_former_settings(config, sources), stream, 0, sources=sources)
+            config, sources = RunConfig.model_validate(stored["config"]), self._sources()
+            declared = find_method(config.method.name, sources)[1].Settings.model_fields
+            config = config.with_values({"method": todays_settings(config.method.model_dump(), declared)})
+            learner = Learner(config, stream, 0, sources=sources)
             learner.restore(self._checkpoint)
             self._learner = learner
         return self._learner
@@ -137,7 +146,9 @@ class TrainedModel:
 
 def describe_model(config: RunConfig, stream: Stream, sources: Sources) -> dict[str, Any]:
     return {
-        "format": MODEL_FORMAT,
+        "format": FORMAT,
+        "numerics": todays_numerics(find_method(config.method.name, sources)[1].numerics).model_dump(),
+        "release": __version__,
         "config": config.with_values(PLAIN_STEP | {"model.weights": None}).model_dump(mode="json"),
         "shape": stream.train.images.shape[1:],
         "tasks": [[task.start, task.stop] for task in stream.tasks],
@@ -157,16 +168,17 @@ def backbone_file(config: RunConfig, stream: Stream, sources: Sources) -> bytes:
     return buffer.getvalue()
 
 
-def load_model(folder: str | os.PathLike[str]) -> TrainedModel:
+def load_model(folder: str | os.PathLike[str], *, trust_code: bool = False) -> TrainedModel:
     """The model in a folder of `train --output`, or a finished study's winner on its first replay seed.
 
-    If the method or the network is a `file.py`, this runs the stored copy of that code.
+    If the method or the network is a `file.py`, this runs the stored copy of that code: unasked if it is
+    the user's own, and otherwise only with `trust_code`.
     """
     path = Path(folder).expanduser()
     found = next((place for place in (path, path / IN_A_STUDY) if (place / STATE).exists()), None)
     if found is None:
         raise InputError(
-            f"{path} holds no model. Give a folder of `train --output`, or a finished study's. If the study "
-            "is from an earlier release, run it again: that stores its model, and trains nothing."
+            f"{path} holds no model. Give a folder of `train --output`, or a finished study's. Running a "
+            "finished study again stores its model, and trains nothing."
         )
-    return TrainedModel.read(found)
+    return TrainedModel.read(found, trust_code)

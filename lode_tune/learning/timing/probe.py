@@ -33,11 +33,10 @@ def probe(config: RunConfig, stream: Stream, device: torch.device, sources: Sour
     while True:
         sample = sample_of(stream, batches * config.train.batch_size)
         learner = Learner(config, sample, seed=0, device=device, sources=sources)
-        started = time.perf_counter()
         results = [learner.learn_task() for _ in learner.task_groups[:2]]
-        task_seconds = (time.perf_counter() - started) / len(results)
+        stepping = [result.train_seconds - result.boundary_seconds for result in results]
         whole = len(sample.single_tasks[0].examples) == len(stream.single_tasks[0].examples)
-        if results[-1].train_seconds > ENOUGH_SECONDS or (whole and batches > FEWEST_BATCHES):
+        if stepping[-1] > ENOUGH_SECONDS or (whole and batches > FEWEST_BATCHES):
             break
         batches *= 4
     pixels = stream.train.images[: learner.method.inference_batch]
@@ -57,8 +56,8 @@ def probe(config: RunConfig, stream: Stream, device: torch.device, sources: Sour
         for own, result in zip(own_steps, results, strict=False)
     ]
     capture = results[-1].warmup_seconds if device.type == "cuda" else 0.0
-    first, later = (results[index].train_seconds / steps[index] for index in (0, -1))
+    first, later = (stepping[index] / steps[index] for index in (0, -1))
     solving = 0.0
     if isinstance(learner.method, ClosedFormMethod):
-        solving = (task_seconds - results[-1].train_seconds) * len(stream.train) / len(sample.train)
+        solving = results[-1].boundary_seconds * len(stream.train) / len(sample.train)
     return Probe(first, later, scoring, capture, len(learner.checkpoint()), solving)

@@ -28,6 +28,8 @@ from lode_tune.study.store.records import Environment, now_ms
 
 log = logging.getLogger(__name__)
 
+SECONDS = ("train_seconds", "boundary_seconds", "warmup_seconds")
+
 
 class _DriverError(Exception):
     """The driver's side failed, which says nothing about the run."""
@@ -131,7 +133,7 @@ class Sequence:
             return learner
         shared = self._ask("load", first_task_checkpoint(job.first_task)) if job.first_task else None
         if learner := self._restored(shared, stream, device, sources):
-            free = {"shared": True, "timestamp_ms": now_ms(), "train_seconds": 0.0, "warmup_seconds": 0.0}
+            free = {"shared": True, "timestamp_ms": now_ms(), **dict.fromkeys(SECONDS, 0.0)}
             learner.history = [learner.history[0].model_copy(update=free)]
             return learner
         return Learner(job.config, stream, job.seed, device, sources)

@@ -8,9 +8,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from lode_tune.config.documents import Overrides, read_document
+from lode_tune.config.documents import Overrides, is_as_exported, read_document, with_absolute_paths
 from lode_tune.config.evidence import Evidence, Export, ProtocolRecord, Winner, digest_of, to_yaml
 from lode_tune.config.messages import validated
+from lode_tune.config.migrations import without_retired
 from lode_tune.config.parsing import parse_file
 from lode_tune.config.run import FORMAT, LodeConfig
 from lode_tune.data.task_order import shuffled
@@ -64,7 +65,7 @@ def build_export(snapshot: StudySnapshot, run_ids: Mapping[str, str]) -> dict[st
             sampler=search.sampler,
             sampler_seed=search.seed,
             prune=search.prune,
-            lag=search.settled_lag,
+            lag=None if search.lag == "auto" else search.lag,
             space=search.model_dump(exclude_defaults=True).get("space", {}),
             when=search.when,
             training_seed=search.training_seed,
@@ -75,6 +76,8 @@ def build_export(snapshot: StudySnapshot, run_ids: Mapping[str, str]) -> dict[st
         data=manifest.data,
         pretrained=manifest.pretrained,
         orders=_orders(manifest, selection.seeds),
+        numerics=manifest.numerics,
+        release=manifest.release,
         code=manifest.code,
         versions=versions | {name: metadata.version(name) for name in libraries},
         device=_distinct(each.device for each in environments),
@@ -113,9 +116,9 @@ def verify_export(path: str | os.PathLike[str], overrides: Overrides = ()) -> Ex
     document = read_document(path, overrides)
     if "evidence" not in document.values:
         raise InputError(f"{path} has no evidence section. Give the best.yaml that a study exported.")
-    export = validated(Export, Export.with_former_values(document.values), document)
+    export = validated(Export, document.values, document)
     faults = _faults(export)
-    if digest_of(document.values) != export.evidence.digest:
+    if not is_as_exported(document):
         faults.insert(0, "the digest differs, so a setting or a score has been edited")
     if faults:
         raise StudyError(f"{path} fails its check: {'; '.join(faults)}. Running its study again restores it.")
@@ -150,7 +153,7 @@ def _is_superseded(evidence: Evidence, selections: list[Selection]) -> bool:
 
 def with_whole_paths(path: Path) -> tuple[str, dict[str, Any]]:
     """An export's text and values for printing. Its relative paths would be wrong wherever that is saved."""
-    values = read_document(path).values
+    values = with_absolute_paths(path)
     is_as_stored = values == parse_file(path).values
     if values.get("lode"):
         values["lode"] = {LodeConfig.field_named(key) or key: value for key, value in values["lode"].items()}
@@ -178,7 +181,7 @@ def _faults(export: Export) -> list[str]:
     if {protocol.training_seed, *protocol.confirmation_seeds} & set(tuned.seeds):
         faults.append("a replay seed was used in the search")
     settings = export.meaning()
-    for path, value in evidence.winner.params.items():
+    for path, value in without_retired(evidence.winner.params, export.method.name).items():
         section, _, field = path.partition(".")
         if (settings.get(section) or {}).get(field) != value:
             faults.append(f"{path} is not the winner's {value}")

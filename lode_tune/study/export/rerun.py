@@ -5,6 +5,7 @@ from importlib import metadata
 
 from lode_tune.config.documents import Overrides
 from lode_tune.config.evidence import Export
+from lode_tune.config.numerics import Numerics, other_numerics
 from lode_tune.errors import InputError, StudyError
 from lode_tune.learning.acceleration.devices import CPU, GPU
 from lode_tune.learning.platforms import arithmetic_versions
@@ -16,14 +17,21 @@ DEVIATIONS_ELSEWHERE = 3
 LEAST_ALLOWANCE = 1.0
 
 
-def rerun(path: str | os.PathLike[str], export: Export, seed: int | None, overrides: Overrides) -> str:
+def rerun(
+    path: str | os.PathLike[str],
+    export: Export,
+    seed: int | None,
+    overrides: Overrides,
+    trust_code: bool = False,
+) -> str:
     """A sentence on how closely the score matched. Raises StudyError if it is further off than allowed."""
     evidence = export.evidence
     tuned = evidence.replay["tuned"]
     seed = tuned.seeds[0] if seed is None else seed
     if seed not in tuned.seeds:
         raise InputError(f"--seed {seed} was not replayed. Choose from {tuned.seeds}.")
-    recorded, result = tuned.scores[tuned.seeds.index(seed)] or 0.0, train(path, seed, overrides)
+    recorded = tuned.scores[tuned.seeds.index(seed)] or 0.0
+    result = train(path, seed, overrides, trust_code=trust_code)
     found = getattr(result, tuned.objective) or 0.0
     gives = "gives" if tuned.objective == "accuracy" else f"gives the {spelled_out(tuned.objective)}"
     if found == recorded:
@@ -38,6 +46,8 @@ def rerun(path: str | os.PathLike[str], export: Export, seed: int | None, overri
         for name, now in here.items()
         if there.get(name) != now
     ]
+    if (today := Numerics.model_validate(result.numerics)) != evidence.numerics:
+        changes.insert(0, f"the export {other_numerics(evidence.numerics, today, evidence.release)}")
     if not changes and (device == CPU or export.train.deterministic):
         raise StudyError(f"{gap}, on the same platform: {', '.join(here.values())}.")
     cause = "; ".join(changes) or "train.deterministic is false, so a GPU's sums vary from run to run"

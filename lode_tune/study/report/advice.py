@@ -7,6 +7,7 @@ from statistics import fmean
 import numpy as np
 from scipy import stats
 
+from lode_tune.config.numerics import CORE
 from lode_tune.config.study_file import Range
 from lode_tune.study.report.effects import axis_of, effects
 from lode_tune.study.store.formatting import difference_and_interval, listed
@@ -23,7 +24,8 @@ WEAK_CORRELATION = 0.3
 
 def result_warnings(snapshot: StudySnapshot) -> list[str]:
     """The doubts about the test accuracy itself. They accompany that number wherever it is shown."""
-    found = [*_copied_test_images(snapshot), *_below_the_start(snapshot), *_consultations(snapshot)]
+    found = [*_other_numerics(snapshot), *_failure(snapshot), *_copied_test_images(snapshot)]
+    found += [*_below_the_start(snapshot), *_consultations(snapshot)]
     if best := snapshot.best:
         found += [*_edges(snapshot, best), *_newest_task(snapshot, best), *_disagreement(snapshot, best)]
     return found
@@ -39,6 +41,19 @@ def advice(snapshot: StudySnapshot) -> list[str]:
         *_resolution(snapshot),
         *_early_ranks(snapshot),
     ]
+
+
+def _other_numerics(snapshot: StudySnapshot) -> Iterator[str]:
+    if (manifest := snapshot.manifest).numerics.core != CORE:
+        yield (
+            f"These scores come from lode-tune {manifest.release}, whose numerics differ from today's. "
+            "The changelog says what has been corrected since."
+        )
+
+
+def _failure(snapshot: StudySnapshot) -> Iterator[str]:
+    if failure := snapshot.search_failure:
+        yield f"The search has failed: {failure}. Check the learning rate's range, the epochs and the labels."
 
 
 def _copied_test_images(snapshot: StudySnapshot) -> Iterator[str]:

@@ -15,6 +15,8 @@ def opening_sentence(snapshot: StudySnapshot) -> str:
     arms = shown_arms(snapshot)
     if "tuned" not in arms or arms["tuned"].mean is None:
         return "There is no test result yet." if snapshot.state == "running" else "There is no test result."
+    if failure := arms["tuned"].search_failure:
+        return f"The search has failed, so there is no verdict: {failure}."
     found = {each.against: each for each in comparisons(arms)}
     clauses = []
     for arm, subject in {"start": "tuning", "coupled": "LODE"}.items():

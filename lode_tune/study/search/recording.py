@@ -32,14 +32,19 @@ class Recorder:
         self._deaths.pop(key, None)
         if len(outcome.history) <= len(run.history):
             return run  # it is catching up after a lost checkpoint
+        objective = self._manifest.config.search.objective
+        is_whole = len(outcome.history) == self._manifest.tasks_in(run.stage)
+        # Only verdicts need each image's hits.
+        hits = outcome.history[-1].hits.get(objective) if is_whole and run.stage == "replay" else None
         run = run.model_copy(
             update={
-                "history": outcome.history,
+                "history": [result.model_copy(update={"hits": {}}) for result in outcome.history],
+                "hits": hits,
                 "environment": outcome.environment,
-                "objective": self._manifest.config.search.objective,
+                "objective": objective,
             }
         )
-        if len(run.history) == self._manifest.tasks_in(run.stage):
+        if is_whole:
             return self._end(run, state="complete")
         if should_prune(run, self._ledger.runs.values(), self._manifest.config.search):
             return self._end(run, state="pruned")

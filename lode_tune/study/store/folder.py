@@ -1,6 +1,7 @@
 """A study's folder: where its files are, its manifest, and the lock that one driver holds."""
 
 import fcntl
+import itertools
 import json
 import logging
 import os
@@ -12,15 +13,16 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from lode_tune.config.study_file import StudyConfig
+from lode_tune.config.migrations import todays_manifest
 from lode_tune.errors import InputError
 from lode_tune.files import PARTIAL, set_aside, write_atomically
 from lode_tune.study.store.backup import Backup, Entry, append
 from lode_tune.study.store.checkpoints import checkpoint_file
-from lode_tune.study.store.records import STUDY_FORMAT, Manifest
+from lode_tune.study.store.records import Manifest
 
 log = logging.getLogger(__name__)
 
+SET_ASIDE = ".set-aside"  # no study's name begins with a dot
 REVISION = "revision"  # counts the writes of study.json, so that an older copy can be recognised
 
 
@@ -60,8 +62,15 @@ class StudyFolder:
         return self._parse(latest)
 
     def write_manifest(self, manifest: Manifest) -> None:
+        """What hasn't changed stays as it was written, so the release that wrote it can still read it."""
         before = self._stored_manifest() or {}
-        stored = {**manifest.model_dump(mode="json"), REVISION: before.get(REVISION, 0)}
+        known = self._parse(before).model_dump(mode="json") if before.get("id") == manifest.id else {}
+        changed = {
+            key: value
+            for key, value in manifest.model_dump(mode="json").items()
+            if known.get(key, ...) != value
+        }
+        stored = {**before, **changed, REVISION: before.get(REVISION, 0)}
         if stored != before:
             stored[REVISION] += 1
             write_atomically(self.manifest_file, json.dumps(stored, indent=1))
@@ -85,8 +94,7 @@ class StudyFolder:
         return None
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Become the study's only writer, and repair its manifest if that is needed."""
+    def _lock(self) -> Iterator[None]:
         lock = FileLock(self._lock_file)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -99,14 +107,27 @@ class StudyFolder:
             raise InputError(f"can't make {self.path}: {error.strerror}. Choose another workspace.") from None
         self.is_held = True
         try:
+            yield
+        finally:
+            self.is_held = False
+            lock.release()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Become the study's only writer, and repair its manifest if that is needed."""
+        with self._lock():
             self._repair_manifest()
             for place in (self.path, self.checkpoints, self.predictors):
                 for leftover in place.glob(f".*{PARTIAL}*"):
                     leftover.unlink(missing_ok=True)
             yield
-        finally:
-            self.is_held = False
-            lock.release()
+
+    def move_aside(self) -> Path:
+        """Move the folder to where no command takes it for one of the workspace's studies."""
+        (shelf := self.path.parent / SET_ASIDE).mkdir(exist_ok=True)
+        places = (shelf / f"{self.path.name}-{number}" for number in itertools.count(1))
+        with self._lock():
+            return self.path.rename(next(place for place in places if not place.exists()))
 
     def is_locked(self) -> bool:
         """Whether a driver is at work. FileLock can't tell this without writing to the lock file."""
@@ -171,8 +192,4 @@ class StudyFolder:
         return False
 
     def _parse(self, stored: dict[str, Any]) -> Manifest:
-        if stored["format"] > STUDY_FORMAT:
-            raise InputError(
-                f"{self.path} has format {stored['format']}, from a later release. Upgrade lode-tune."
-            )
-        return Manifest.model_validate({**stored, "config": StudyConfig.with_former_values(stored["config"])})
+        return Manifest.model_validate(todays_manifest(stored, self.path))

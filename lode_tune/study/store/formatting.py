@@ -81,6 +81,8 @@ def difference_and_interval(comparison: Comparison | PairedTest) -> str:
 
 def describe_power(test: PairedTest, level: float) -> str:
     """What goes beside "within noise": the smallest gain that would show, and the seeds that settle it."""
+    if test.is_limited_by_images(level):
+        return f"the test images are too few to show it (p {test.p_images:.2g}), and more seeds won't help"
     if not test.deviation:
         return "one seed can't show a gain of any size"
     gain = detectable_gain(test.deviation, test.seeds, level)

@@ -9,11 +9,13 @@ from pydantic import BaseModel, ConfigDict
 
 from lode_tune.config.card_record import CardRecord
 from lode_tune.config.evidence import DataRecord, PretrainedRecord
+from lode_tune.config.numerics import Numerics
+from lode_tune.config.run import FORMAT
 from lode_tune.config.study_file import Objective, StudyConfig
 from lode_tune.learning.metrics import TaskResult, summarise
 from lode_tune.plugins import Code
 
-STUDY_FORMAT = 2
+STUDY_FORMAT = FORMAT
 
 Stage = Literal["search", "confirm", "replay"]
 RunState = Literal["running", "complete", "pruned", "failed"]
@@ -37,6 +39,8 @@ class Manifest(Stored):
     format: int = STUDY_FORMAT  # under which the study was created
     id: str
     created_ms: int
+    numerics: Numerics
+    release: str  # under which it was created
     config: StudyConfig  # with every `auto` that bears on a result settled, and no password
     data: DataRecord
     pretrained: PretrainedRecord | None = None
@@ -78,6 +82,7 @@ class Run(Stored):
     started_ms: int
     ended_ms: int | None = None
     objective: Objective = "accuracy"
+    hits: str | None = None  # of a complete replay: each test image's, as the objective weighs them
 
     @property
     def score(self) -> float | None:

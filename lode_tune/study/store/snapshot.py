@@ -7,10 +7,12 @@ from statistics import fmean
 from typing import Any, get_args
 
 from lode_tune.config.evidence import ArmScores
+from lode_tune.config.migrations import without_retired
 from lode_tune.config.run import RunConfig
 from lode_tune.config.study_file import Objective
 from lode_tune.learning.metrics import summarise
 from lode_tune.study.store.folder import StudyFolder
+from lode_tune.study.store.image_noise import p_over_images, search_failure
 from lode_tune.study.store.ledger import read_records
 from lode_tune.study.store.records import Manifest, Run, Selection, confirmation_key, short_hash, trial_key
 from lode_tune.study.store.statistics import comparisons, mean_and_std
@@ -63,7 +65,8 @@ class StudySnapshot:
         return [run for run in self.runs.values() if run.stage == "search"]
 
     def config_of(self, values: Mapping[str, Any]) -> RunConfig:
-        return self.manifest.config.run_config().with_values(values)
+        config = self.manifest.config.run_config()
+        return config.with_values(without_retired(values, config.method.name))
 
     def ranked_trials(self) -> list[Run]:
         """The complete trials, best first. A tie goes to the earlier one."""
@@ -126,8 +129,20 @@ class StudySnapshot:
             for name, arm in selection.arms.items()
         }
 
+    def _whole_arms(self) -> dict[str, list[Run]]:
+        return {
+            name: list(filter(None, runs))
+            for name, runs in self.arm_runs().items()
+            if all(run and run.state == "complete" for run in runs)
+        }
+
+    @property
+    def search_failure(self) -> str | None:
+        return search_failure(self._whole_arms().get("tuned", []))
+
     def arms(self) -> dict[str, ArmScores]:
-        selection, arms = self.selection, {}
+        selection, arms, whole = self.selection, {}, self._whole_arms()
+        tuned = whole.get("tuned", [])
         for name, runs in self.arm_runs().items():
             assert selection is not None
             finals = [summarise(run.history) if run and run.state == "complete" else {} for run in runs]
@@ -145,6 +160,10 @@ class StudySnapshot:
                 **measured,
                 mean=mean,
                 std=std,
+                p_images=p_over_images(tuned, whole[name], self.manifest.data.test_rows)
+                if tuned and name in whole and name != "tuned"
+                else None,
+                search_failure=self.search_failure if name == "tuned" else None,
                 failure=next(
                     (f"seed {run.seed}: {run.reason}" for run in runs if run and run.state == "failed"), None
                 ),
@@ -159,6 +178,7 @@ class StudySnapshot:
             "state": self.state,
             "error": self.manifest.error,
             "objective": self.objective,
+            "numerics": self.manifest.numerics.model_dump(),
             "search_steps": sum(run.steps_run for run in self.trials),
             "trials": [
                 {

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from statistics import fmean, stdev
 
@@ -27,10 +27,19 @@ class PairedTest:
     identical: bool
     deviation: float | None = None  # of the differences
     interval: tuple[float, float] | None = None  # at 95%
-    p: float | None = None
+    p: float | None = None  # over the seeds
+    p_images: float | None = None
+
+    @property
+    def larger_p(self) -> float | None:
+        """A lead must exceed the noise of the seeds, and that of the test images."""
+        return None if self.p is None else max(self.p, self.p_images or 0)
+
+    def is_limited_by_images(self, level: float) -> bool:
+        return self.p is not None and self.p < level <= (self.p_images or 0)
 
     def verdict(self, p: float | None) -> Verdict:
-        """`p` is this test's p-value, corrected or not."""
+        """`p` is this test's larger p-value, corrected or not."""
         if self.identical:
             return "identical"
         if p is None or p >= LEVEL:
@@ -62,22 +71,26 @@ def paired_test(first: tuple[float, ...], second: tuple[float, ...]) -> PairedTe
     return PairedTest(seeds, difference, identical, deviation, (low, high), float(result.pvalue))
 
 
-def paired(against: str, tuned: Sequence[float], other: Sequence[float]) -> Comparison:
-    test = paired_test(tuple(tuned), tuple(other))
-    return Comparison(
-        against=against,
-        kind=KINDS.get(against, "a runner-up of the search"),
-        difference=test.difference,
-        interval=test.interval,
-        verdict=test.verdict(test.p),
-    )
+def against_tuned(tuned: ArmScores, other: ArmScores) -> PairedTest:
+    return replace(paired_test(scores_of(tuned), scores_of(other)), p_images=other.p_images)
 
 
 def comparisons(arms: Mapping[str, ArmScores]) -> list[Comparison]:
-    """Compare `tuned` with each arm that has a score for every seed."""
-    whole = {name: scores_of(arm) for name, arm in arms.items() if arm.mean is not None}
-    tuned = whole.pop("tuned", None)
-    return [] if tuned is None else [paired(name, tuned, scores) for name, scores in whole.items()]
+    """Compare `tuned` with each arm that has a score for every seed, unless the search has failed."""
+    whole = {name: arm for name, arm in arms.items() if arm.mean is not None}
+    if (tuned := whole.pop("tuned", None)) is None or tuned.search_failure:
+        return []
+    tests = {name: against_tuned(tuned, arm) for name, arm in whole.items()}
+    return [
+        Comparison(
+            against=name,
+            kind=KINDS.get(name, "a runner-up of the search"),
+            difference=test.difference,
+            interval=test.interval,
+            verdict=test.verdict(test.larger_p),
+        )
+        for name, test in tests.items()
+    ]
 
 
 def scores_of(arm: ArmScores) -> tuple[float, ...]:

@@ -68,7 +68,7 @@ def test_a_deterministic_gpu_gets_no_allowance(export_off_by, monkeypatch, deter
     export = export.with_values({"train.deterministic": deterministic}).model_copy(
         update={"evidence": on_card}
     )
-    monkeypatch.setattr(rerun, "train", lambda *_: result)
+    monkeypatch.setattr(rerun, "train", lambda *_, **__: result)
     monkeypatch.setattr(rerun, "arithmetic_versions", lambda *_: on_card.versions)
     if deterministic:
         with pytest.raises(lode_tune.StudyError, match=verdict):

@@ -26,7 +26,17 @@ def test_the_two_csv_files_agree_with_scipy(sound, tmp_path):
     write_comparison(Ranking(entries(sound, SCORES)), tmp_path / "all.html")
     seeds, pairs = pd.read_csv(tmp_path / "all-seeds.csv"), pd.read_csv(tmp_path / "all-pairs.csv")
     assert list(seeds.columns[:3]) == ["label", "seed", "accuracy"] and "forgetting" in seeds
-    assert list(pairs.columns) == ["a", "b", "difference", "low", "high", "p", "p_adjusted", "verdict"]
+    assert list(pairs.columns) == [
+        "a",
+        "b",
+        "difference",
+        "low",
+        "high",
+        "p",
+        "p_adjusted",
+        "verdict",
+        "p_images",
+    ]
     by_seed = seeds.pivot(index="seed", columns="label", values="accuracy")
     assert by_seed.to_dict("list") == {label: pytest.approx(scores) for label, scores in SCORES.items()}
     for pair in pairs.itertuples():

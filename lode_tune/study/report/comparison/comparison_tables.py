@@ -27,7 +27,7 @@ from lode_tune.study.store.formatting import (
 
 BUDGET = ("trials", "training")
 MARKS_NOTE = "In LaTeX, the highest mean is bold, and those that can't be told from it are underlined."
-PAIR_COLUMNS = ["a", "b", "difference", "low", "high", "p", "p_adjusted", "verdict"]
+PAIR_COLUMNS = ["a", "b", "difference", "low", "high", "p", "p_adjusted", "verdict", "p_images"]
 
 
 def ranking_table(
@@ -164,12 +164,13 @@ def pairs_table(ranking: Ranking) -> Table:
             number_cell(pair.test.difference, "+.2f"),
             Cell(describe_interval(pair.test.interval)),
             number_cell(pair.test.p, ".2g"),
+            number_cell(pair.test.p_images, ".2g"),
             number_cell(pair.p_adjusted, ".2g"),
             Cell(pair.verdict, detail=_power(ranking, pair)),
         ]
         for pair in ranking.pairs.values()
     ]
-    header = ["a", "b", "a − b", "95% interval", "p", "corrected p", "a is"]
+    header = ["a", "b", "a − b", "95% interval", "p over seeds", "p over images", "corrected p", "a is"]
     return Table.of(header, rows, [ranking.correction_note()])
 
 
@@ -192,7 +193,10 @@ def pairs_frame(ranking: Ranking) -> pd.DataFrame:
             pair.test.p,
             pair.p_adjusted,
             pair.verdict,
+            pair.test.p_images,
         )
         for (a, b), pair in ranking.pairs.items()
     ]
-    return pd.DataFrame(rows, columns=PAIR_COLUMNS).astype(dict.fromkeys(PAIR_COLUMNS[2:-1], float))
+    return pd.DataFrame(rows, columns=PAIR_COLUMNS).astype(
+        dict.fromkeys([*PAIR_COLUMNS[2:-2], "p_images"], float)
+    )

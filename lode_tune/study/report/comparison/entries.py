@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from lode_tune.config.numerics import CORE
 from lode_tune.config.run import RunConfig
 from lode_tune.study.report.advice import result_warnings
 from lode_tune.study.report.sentences import best_config, data_title
@@ -23,8 +24,20 @@ TERMS = (
     "model.frozen", "model.arguments", "model.crop", "model.interpolation", "data.normalise", "data.padding",
     "search.prune", "search.finalists", "search.training_seed",
 )  # fmt: skip
+
+
+def _numerics(study: StudySnapshot) -> object:
+    """Different methods have different numbers, so a method's counts only where it isn't today's."""
+    from lode_tune.learning.methods import METHODS, find_method
+
+    name, stored = study.manifest.config.method.name, study.manifest.numerics
+    is_outdated = stored.core == CORE and name in METHODS and stored.method != find_method(name)[1].numerics
+    return stored.core, is_outdated and (name, stored.method)
+
+
 # Entries are paired only if they agree in all of these.
 PAIRING: dict[str, Callable[[StudySnapshot], Any]] = {
+    "numerics": _numerics,
     "data": lambda study: (
         study.manifest.data.fingerprint,
         None if study.manifest.pretrained else study.manifest.config.data.image_size,
@@ -54,8 +67,9 @@ class Entry:
 
     @cached_property
     def runs(self) -> list[Run]:
-        """The winner's test runs in the order of their seeds. Only a finished study has any."""
-        runs = self.study.arm_runs().get("tuned", []) if self.study.state == "finished" else []
+        """The winner's test runs in the order of their seeds. Only a search that succeeded has any."""
+        has_result = self.study.state == "finished" and not self.study.search_failure
+        runs = self.study.arm_runs().get("tuned", []) if has_result else []
         return sorted(filter(None, runs), key=lambda run: run.seed)
 
     @cached_property
@@ -70,13 +84,15 @@ class Entry:
     def accuracy(self) -> str:
         """Mean ± deviation, or the state of a study that has no result."""
         mean, deviation = mean_and_std(self.scores)
-        return self.study.state if mean is None else plus_minus(mean, deviation)
+        if mean is None:
+            return "search failed" if self.study.search_failure else self.study.state
+        return plus_minus(mean, deviation)
 
     @cached_property
     def warnings(self) -> list[str]:
         if error := self.study.manifest.error:
             return [f"The study stopped: {error}"]
-        return result_warnings(self.study) if self.scores else []
+        return result_warnings(self.study) if self.study.state == "finished" else []
 
     @cached_property
     def pairing(self) -> dict[str, Any]:

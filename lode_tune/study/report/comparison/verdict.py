@@ -1,13 +1,14 @@
-"""Which entries of a comparison differ by more than the noise of their seeds."""
+"""Which entries of a comparison differ by more than the noise of their seeds and of the test images."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from lode_tune.config.evidence import Verdict
 from lode_tune.study.report.comparison.entries import Entry, distinct_labels, unequal_terms
 from lode_tune.study.report.tables.table import Mark
 from lode_tune.study.store.formatting import counted, describe_interval, listed, spelled_out
+from lode_tune.study.store.image_noise import p_over_images
 from lode_tune.study.store.snapshot import StudySnapshot
 from lode_tune.study.store.statistics import LEVEL, PairedTest, holm, paired_test
 
@@ -45,11 +46,14 @@ class Ranking:
         self.unscored = [entry for entry in self.entries if not entry.scores]
         self.groups = _pairable_groups([entry for entry in self.entries if entry.scores])
         tests = {
-            (a, b): paired_test(a.scores, b.scores)
+            (a, b): replace(
+                paired_test(a.scores, b.scores),
+                p_images=p_over_images(a.runs, b.runs, a.study.manifest.data.test_rows),
+            )
             for group in self.groups
             for a, b in combinations(group, 2)
         }
-        p_values = {key: test.p for key, test in tests.items() if test.p is not None}
+        p_values = {key: test.larger_p for key, test in tests.items() if test.larger_p is not None}
         adjusted = dict(zip(p_values, holm(list(p_values.values())), strict=True))
         self.pairs = {key: Pair(*key, test, adjusted.get(key)) for key, test in tests.items()}
         # Holm's procedure holds the next of the undecided pairs to this level.
@@ -73,16 +77,19 @@ class Ranking:
 
     def sentence(self) -> str:
         sentences = [self._verdict_of(group) for group in self.groups if len(group) > 1]
+        failed = [entry for entry in self.unscored if entry.study.search_failure]
+        failures = [f"The search has failed for {_named(failed)}."] if failed else []
         if not sentences:
             cause = (
                 "no two entries can be paired"
                 if len(self.groups) > 1
                 else "fewer than two entries have a result"
             )
-            return f"There is no verdict, because {cause}."
-        if missing := [*(entry.label for entry in self.unscored), *self.unstarted]:
+            sentences = [f"There is no verdict, because {cause}."]
+        missing = [*(entry.label for entry in self.unscored if entry not in failed), *self.unstarted]
+        if missing and self.groups:
             sentences.append(f"There is no result for {_first_few(missing)}.")
-        return " ".join(sentences)
+        return " ".join([*sentences, *failures])
 
     def _verdict_of(self, group: list[Entry]) -> str:
         best, *others = group
@@ -98,9 +105,10 @@ class Ranking:
         beats = f"; it does beat {_named(beaten)}" if beaten else ""
         if all(self.pairs[best, other].test.identical for other in tied):
             return f"{name} scores exactly the same as {_named(tied)} on every seed{beats}."
-        return (
-            f"{name} has the highest mean, but {lead.seeds} seeds can't tell it from {_named(tied)}{beats}."
-        )
+        by_images = [self.pairs[best, other].test.is_limited_by_images(self.level) for other in tied]
+        limits = [f"{lead.seeds} seeds"] * (not all(by_images))
+        limits += [counted(best.study.manifest.data.test_rows, "test image")] * any(by_images)
+        return f"{name} has the highest mean, but {listed(limits)} can't tell it from {_named(tied)}{beats}."
 
     def notes(self) -> list[str]:
         """Why some entries are not paired, and where paired ones ran on unequal terms."""
@@ -116,7 +124,13 @@ class Ranking:
         tested = sum(pair.p_adjusted is not None for pair in self.pairs.values())
         correction = f", with Holm's correction for {counted(tested, 'pair')}" if tested > 1 else ""
         metric = "" if self.score_title == "accuracy" else f" of the {self.score_title},"
-        return f"Verdicts come from t-tests{metric} paired by seed, at the 5% level{correction}."
+        note = (
+            f"Verdicts come from the larger p of a t-test{metric} paired by seed and a sign test paired by "
+            f"test image, at the 5% level{correction}. The intervals cover the seeds alone."
+        )
+        if any(run.hits is None for pair in self.pairs for entry in pair for run in entry.runs):
+            note += " Where no hits were stored, the test over images takes the best case for the lead."
+        return note
 
 
 def _pairable_groups(entries: Sequence[Entry]) -> list[list[Entry]]:

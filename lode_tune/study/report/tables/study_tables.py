@@ -25,7 +25,7 @@ from lode_tune.study.store.formatting import (
 )
 from lode_tune.study.store.records import Run, confirmation_key
 from lode_tune.study.store.snapshot import StudySnapshot
-from lode_tune.study.store.statistics import LEVEL, mean_and_std, paired_test, scores_of
+from lode_tune.study.store.statistics import LEVEL, against_tuned, mean_and_std
 
 
 def results_table(snapshot: StudySnapshot) -> Table:
@@ -43,10 +43,10 @@ def results_table(snapshot: StudySnapshot) -> Table:
 
 
 def _versus(tuned: ArmScores, arm: ArmScores) -> list[Cell | str]:
-    if tuned.mean is None or arm.mean is None:
+    if tuned.mean is None or arm.mean is None or tuned.search_failure:
         return ["", "", ""]
-    test = paired_test(scores_of(tuned), scores_of(arm))
-    verdict = test.verdict(test.p)
+    test = against_tuned(tuned, arm)
+    verdict = test.verdict(test.larger_p)
     power = describe_power(test, LEVEL) if verdict == "within noise" else ""
     return [
         number_cell(test.difference, "+.2f"),

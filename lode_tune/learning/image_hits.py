@@ -1,0 +1,34 @@
+"""Each scored image's hits, weighed as each objective weighs them, so that runs can be paired by image."""
+
+import base64
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# By objective, a packed number for each image. The objective's score is proportional to their sum.
+Hits = dict[str, str]
+
+
+def pack(values: NDArray[Any]) -> str:
+    return base64.b64encode(zlib.compress(values.astype("<f4").tobytes())).decode()
+
+
+def unpack(text: str) -> NDArray[np.float64]:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f4").astype(np.float64)
+
+
+def after_task(
+    before: Mapping[str, str],
+    hits: NDArray[np.bool_],
+    weights: NDArray[np.float64],
+    within: NDArray[np.float64],
+) -> Hits:
+    """`within` counts the hits at the scorings within this task. An image that wasn't scored has no weight."""
+    images = np.count_nonzero(weights)
+    last = {"accuracy": hits * weights, "pooled_accuracy": hits / images}
+    added = {"average_incremental_accuracy": hits / images, "anytime_accuracy": within / images}
+    sums = {name: new + unpack(before[name]) if name in before else new for name, new in added.items()}
+    return {name: pack(values) for name, values in (last | sums).items()}

@@ -1,0 +1,85 @@
+"""A study of other numerics. It opens whole and its files can be rewritten, but nothing is added to it."""
+
+import logging
+from contextlib import closing
+from dataclasses import dataclass
+
+from lode_tune.config.migrations import without_retired
+from lode_tune.config.numerics import other_numerics
+from lode_tune.config.section import fold_key
+from lode_tune.data.dataset import Dataset
+from lode_tune.data.sources import load_dataset
+from lode_tune.errors import InputError
+from lode_tune.files import bundled
+from lode_tune.learning.networks.timm_models import fetch_pretrained
+from lode_tune.study.preparation import Checked, storable
+from lode_tune.study.resuming import SETTLED_ONCE, described_changes, identity
+from lode_tune.study.store.folder import StudyFolder
+from lode_tune.study.store.ledger import Ledger
+from lode_tune.study.store.records import Manifest
+from lode_tune.study.store.snapshot import StudySnapshot
+from lode_tune.study.stored_code import how_to_start_afresh, require_same_code
+
+log = logging.getLogger(__name__)
+
+PLACES = ("data.source", "data.root", "model.weights")
+SPACE = "search.space"
+
+
+@dataclass(frozen=True)
+class Closed(Checked):
+    """Its data is read only where that is needed, because today's readers may read it otherwise."""
+
+    stored: Manifest
+
+    def require_nothing_to_train(self, folder: StudyFolder, label: str | None) -> Manifest:
+        """The stored manifest, if the study is whole and the file asks for nothing else."""
+        stored = self.stored
+        fact = f"the study in {folder.path} {other_numerics(stored.numerics, self.numerics, stored.release)}"
+        remedy = f"For today's numbers, {how_to_start_afresh(label)}."
+        if changes := self._changes():
+            raise InputError(f"{fact}, so it can't be changed or extended:\n{changes}\n{remedy}")
+        require_same_code(stored, self.config, self.sources, folder.path, label)
+        with closing(Ledger(folder, stored, self.config.tracking.optuna)) as ledger:
+            arms = StudySnapshot(folder, stored, ledger.runs, ledger.selections).arm_runs()
+        is_whole = all(run and run.state != "running" for runs in arms.values() for run in runs)
+        if not (arms and is_whole and all(run and run.state == "complete" for run in arms["tuned"])):
+            raise InputError(f"{fact}, so its missing runs would not be comparable with the others. {remedy}")
+        log.warning("%s. Nothing is trained, and these are its stored results. %s", fact, remedy)
+        return stored.model_copy(update={"source": stored.source or self.source})
+
+    def dataset(self) -> Dataset:
+        """The study's own data, from where the file says that it is now."""
+        config = self.stored.config.with_values({path: self.config.value_at(path) for path in PLACES})
+        pretrained = fetch_pretrained(config)
+        if (pretrained and pretrained.record) == self.stored.pretrained:
+            # A stored fingerprint may also cover the classes that the study left out.
+            for classes in [config.data.classes, None] if config.data.classes else [None]:
+                dataset = load_dataset(config.data.model_copy(update={"classes": classes}), pretrained)
+                if dataset.fingerprint == self.stored.data.fingerprint:
+                    return dataset
+        raise InputError("the data or the weights, as they are read today, are not those of the study.")
+
+    def _changes(self) -> str:
+        """Only what the user has written counts, as a default or a bundled study may have changed since."""
+        began, config = self.stored.config, storable(self.config)
+        before, after = (identity(each, with_budget=True) for each in (storable(began), config))
+        before = without_retired(before, began.method.name)
+        paths = [path for path in before | after if self._is_asked_for(path, after)]
+        if any(began.value_at(path) != config.value_at(path) for path in PLACES):
+            try:
+                self.dataset()
+            except InputError as error:
+                return f"  {error}"
+        return described_changes(*({path: each.get(path) for path in paths} for each in (before, after)))
+
+    def _is_asked_for(self, path: str, fields: dict[str, object]) -> bool:
+        if fields.get(path) == "auto" or (path in SETTLED_ONCE and fields.get(path) is True):
+            return False
+        if path.startswith(SPACE):
+            return self._is_written(path) or (path not in fields and self._is_written(SPACE))
+        return path == "method.name" or path not in fields or self._is_written(path)
+
+    def _is_written(self, path: str) -> bool:
+        place = self.document.places.get(tuple(map(fold_key, path.split("."))))
+        return place is not None and not place.startswith(str(bundled("search_spaces")))
