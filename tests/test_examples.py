@@ -69,9 +69,8 @@ def test_the_winner_is_the_bundled_study_with_its_searched_and_settled_values(na
         "resources.gpu",
         "data.augment",
     }
-    if export.format == 1:
-        settled |= {"format", "data.reader_version", "train.short_batch", "train.frozen_mode"}
-        settled |= {"train.fast_draws", "train.deterministic"}
+    if export.evidence.numerics.core == 1:
+        settled |= {"train.deterministic"}
     if "padding" not in export_of(name).read_text("utf-8"):
         settled |= {"data.padding"}  # both forms give 4 pixels on these images
     found = differences(name) - settled - {"data.source"}

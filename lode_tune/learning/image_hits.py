@@ -26,7 +26,7 @@ def after_task(
     weights: NDArray[np.float64],
     within: NDArray[np.float64],
 ) -> Hits:
-    """`within` counts the hits at the scorings within this task. An image that wasn't scored has no weight."""
+    """`within` counts the hits at the scorings within this task. Unscored images have no weight."""
     images = np.count_nonzero(weights)
     last = {"accuracy": hits * weights, "pooled_accuracy": hits / images}
     added = {"average_incremental_accuracy": hits / images, "anytime_accuracy": within / images}

@@ -46,7 +46,7 @@ def score(method: Method, stream: Stream, task: Task) -> Scores:
             )
             done |= new
     accuracies, task_aware = ([_percent(each[mask]) for mask in masks] for each in (hits, hits_within))
-    weights = sum(mask / mask.sum() for mask in masks) / len(masks)
+    weights = (masks / masks.sum(axis=1, keepdims=True)).mean(axis=0)
     return Scores(accuracies, task_aware, _percent(hits[done]), hits, weights)
 
 

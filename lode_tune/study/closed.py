@@ -78,6 +78,8 @@ class Closed(Checked):
             return False
         if path.startswith(SPACE):
             return self._is_written(path) or (path not in fields and self._is_written(SPACE))
+        if path.startswith("lode.") and self.stored.config.lode is None:
+            return self._is_written("lode")
         return path == "method.name" or path not in fields or self._is_written(path)
 
     def _is_written(self, path: str) -> bool:

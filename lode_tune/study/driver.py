@@ -152,7 +152,7 @@ class _Command:
     ) -> tuple[dict[str, Manifest | None], dict[Label, CodeChangedError]]:
         """The manifests of the studies that have begun, and the entries whose code has been edited since."""
         manifests: dict[str, Manifest | None] = {entries[label].name: None for label in redo}
-        edited = {}
+        edited: dict[Label, CodeChangedError] = {}
         for label, entry in ((label, entry) for label, entry in entries.items() if label not in redo):
             folder, stored = self._hold(entry.name)
             try:

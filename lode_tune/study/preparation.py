@@ -4,7 +4,7 @@ import math
 import os
 import uuid
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -216,7 +216,7 @@ def with_data(checked: Mapping[str | None, Checked]) -> dict[str | None, Prepare
             _require_disjoint(dataset, config.data, tuning_dataset, transfer, each.document)
         _, height, width, channels = dataset.train.images.shape
         prepared[label] = one = Prepared(
-            **vars(each) | {"config": settle_for_data(config, (channels, height, width))},
+            **vars(replace(each, config=settle_for_data(config, (channels, height, width)))),
             own_threads=config.train.threads != "auto",
             dataset=dataset,
             tuning_dataset=tuning_dataset,

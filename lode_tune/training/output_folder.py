@@ -17,7 +17,14 @@ from lode_tune.errors import InputError
 from lode_tune.files import write_atomically
 from lode_tune.learning.learner import Learner
 from lode_tune.plugins import Code, Sources, split_reference
-from lode_tune.training.trained_model import BACKBONE, DESCRIPTION, STATE, backbone_file, describe_model
+from lode_tune.training.trained_model import (
+    BACKBONE,
+    DESCRIPTION,
+    STATE,
+    Origin,
+    backbone_file,
+    describe_model,
+)
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +54,7 @@ class OutputFolder:
             "settings": settings,
             "code": {field: code.model_dump() for field, code in self._code.items()},
         }
-        self.origin = {key: self._description[key] for key in ("numerics", "release")}
+        self.origin: Origin = {key: self._description[key] for key in ("numerics", "release")}
 
     @contextmanager
     def resumed(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ import shutil
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from torch import nn
 
@@ -145,7 +146,25 @@ def test_workers_run_the_pinned_text_and_an_edit_stops_only_its_entries(project,
     with pytest.raises(lode_tune.InputError, match=r"late\.py has changed"):
         lode_tune.run_study(study, workspace=project, overrides={"search.trials": 3})
     assert [len(outcome_of(project / f"small-{label}")["trials"]) for label in compare] == [2, 3]
-    assert "mine is left out" in caplog.text
+    assert "mine is left out" in caplog.text and "--redo mine" in caplog.text
+    assert set(pd.read_csv(project / "small-seeds.csv").label) == {"er"}
+    assert "mine &" not in (project / "small.tex").read_text("utf-8")
+
+    late.write_text("FACTOR = 0.5")
+    earlier = outcome_of(project / "small-mine")
+    redone = lode_tune.run_study(study, workspace=project, overrides={"search.trials": 3}, redo="mine")
+    assert set(redone.seeds.label) == {"er", "mine"} and len(redone["mine"].trials) == 3
+    assert outcome_of(project / ".set-aside" / "small-mine-1") == earlier
+
+
+@pytest.mark.parametrize(
+    ("compare", "message"), [({"ER": {}}, "no entry 'er'. Did you mean 'ER'?"), (None, "--set name=NEW")]
+)
+def test_only_an_entry_can_be_redone(tmp_path, cli, compare, message):
+    code, _, said = cli(
+        "run", write_study(tmp_path, compare=compare), "--workspace", tmp_path, "--redo", "er"
+    )
+    assert code == 2 and message in said
 
 
 def test_plan_says_which_settings_are_searched_and_which_start_lies_outside_its_range(project, cli):
