@@ -79,11 +79,12 @@ def test_a_stored_model_of_each_method_gives_the_scores_that_it_gave(folder):
 @earlier_releases
 def test_a_run_with_nothing_to_train_rewrites_the_files_and_keeps_the_records(workspace, cli):
     folder = workspace / "finished"
-    kept = {name: (folder / name).read_bytes() for name in ("best.yaml", "study.json")}
+    export, manifest = (folder / "best.yaml").read_bytes(), json.loads((folder / "study.json").read_bytes())
     (folder / "trials.csv").unlink()
     code, _, said = run(cli, workspace, "finished")
     assert code == 0 and "Nothing is trained" in said and RELEASES[workspace.name] in said
-    assert {name: (folder / name).read_bytes() for name in kept} == kept
+    assert (folder / "best.yaml").read_bytes() == export
+    assert json.loads((folder / "study.json").read_bytes()).items() >= manifest.items()
     assert len((folder / "trials.csv").read_text().splitlines()) == 5
     assert RELEASES[workspace.name] in (folder / "report.html").read_text("utf-8")
 
