@@ -1,6 +1,9 @@
 import logging
 import os
+import runpy
 import sys
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 import torch
@@ -17,6 +20,38 @@ for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI"):
     os.environ.pop(name, None)
 torch.set_num_threads(1)
 
+STARTUP = Path(__file__).with_name("startup")
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.environ.get("PYTHONPATH")]))
+runpy.run_path(str(STARTUP / "sitecustomize.py"))
+
+# These take minutes. They go first, so that neither worker is left alone with one at the end.
+LONGEST_FILES = ("test_ray_start.py", "test_crashes.py", "test_slurm.py")
+_shared_ray = ExitStack()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """What uses `local_ray` is slow, and its files follow one another, so that they can share one Ray."""
+    on_ray = [item for item in items if "local_ray" in item.fixturenames]
+    for item in on_ray:
+        item.add_marker(pytest.mark.slow)
+    files_on_ray = {item.path for item in on_ray}
+    items.sort(key=lambda item: (item.path.name not in LONGEST_FILES, item.path not in files_on_ray))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item, nextitem):
+    """A file that doesn't ask for Ray must find none, because it may start its own."""
+    try:
+        return (yield)
+    finally:
+        if nextitem is None or (nextitem.path != item.path and "local_ray" not in nextitem.fixturenames):
+            _shared_ray.close()
+
+
+def pytest_sessionfinish():
+    _shared_ray.close()  # after Ctrl-C
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
@@ -25,9 +60,8 @@ def private_cache(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def local_ray():
-    """One Ray for a file's studies, which saves starting it for each."""
-    with ray_session(None):
-        yield
+    """Ray runs until the file ends, and on into the next file if that begins with a test on Ray."""
+    _shared_ray.enter_context(ray_session(None))
 
 
 @pytest.fixture

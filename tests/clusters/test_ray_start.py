@@ -109,6 +109,7 @@ def test_a_node_gets_one_copy_of_mapped_images(site, head):
         train={"batch_size": 8},
         method={"replay_batch": 2},
         search={"trials": 2},
+        replay={"seeds": [1]},
     )
     head.run(f"{RUN} --workspace large")
     copies = [file.stat().st_size // (1400 * 1400 * 3) for file in site.folder.rglob("lode-tune-*.pixels")]

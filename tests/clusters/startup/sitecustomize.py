@@ -3,6 +3,7 @@
 Even with --node-ip-address, `ray start` looks up the route to a public DNS server. No test may aim at one.
 """
 
+import gc
 import socket
 import sys
 from importlib.machinery import PathFinder
@@ -30,3 +31,4 @@ class OwnAddress:
 
 
 sys.meta_path.insert(0, OwnAddress())
+gc.set_threshold(50_000)  # as in tests/startup/
