@@ -13,6 +13,7 @@ from statistics import fmean
 
 import optuna
 import psutil
+import sqlalchemy
 from mlflow import MlflowClient
 
 from lode_tune.files import sqlite_url
@@ -91,7 +92,13 @@ def scripted(study, workspace, rows_of, overrides=(), jobs=None):
     with folder.locked():
         stored = _stored(folder.path)
         manifest = continued(prepared, stored, workspace) if stored else prepared.new_manifest()
+        if not stored:
+            folder.write_manifest(manifest)
         with closing(Ledger(folder, manifest)) as ledger:
+            ledger.mend()
+            if not stored:
+                manifest = manifest.model_copy(update={"ledger_created": True})
+                folder.write_manifest(manifest)
             stages = Stages(folder, manifest, ledger, prepared.dimensions)
             stages.advance()
             while jobs != 0 and (job := stages.next_job()):
@@ -101,12 +108,28 @@ def scripted(study, workspace, rows_of, overrides=(), jobs=None):
                         break
                 stages.advance()
         outcome = "finished" if stages.plan.finished else "unfinished"
-        folder.write_manifest(manifest.model_copy(update={"ledger_created": True, "outcome": outcome}))
+        folder.write_manifest(manifest.model_copy(update={"outcome": outcome}))
     return StudySnapshot.read(folder.path)
 
 
 def _stored(path):
-    return StudyFolder(path).read_manifest() if (path / "study.json").exists() else None
+    manifest = StudyFolder(path).read_manifest() if (path / "study.json").exists() else None
+    return manifest if manifest and manifest.ledger_created else None
+
+
+@contextmanager
+def before_each_commit(look):
+    """Calls `look(file)` whenever Optuna or MLflow is about to end a transaction in a SQLite file."""
+
+    def tell(connection):
+        if connection.engine.url.database:
+            look(Path(connection.engine.url.database))
+
+    sqlalchemy.event.listen(sqlalchemy.Engine, "commit", tell)
+    try:
+        yield
+    finally:
+        sqlalchemy.event.remove(sqlalchemy.Engine, "commit", tell)
 
 
 def outcome_with(history):

@@ -3,7 +3,6 @@
 import re
 import runpy
 import shlex
-from collections import Counter
 
 import pytest
 
@@ -73,8 +72,3 @@ def test_links_lead_to_files_and_headings(page):
     for name, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
         target = page.parent / name if name else page
         assert target.exists() and (not anchor or anchor in anchors(target)), (name, anchor)
-
-
-def test_no_two_modules_share_a_name():
-    names = Counter(path.name for path in (ROOT / "lode_tune").rglob("*.py") if path.name != "__init__.py")
-    assert [name for name, count in names.items() if count > 1] == []

@@ -1,9 +1,7 @@
-"""Drivers that are killed, interrupted or started together."""
+"""Drivers that are killed, interrupted or started together. store/test_cut_points.py has more kills."""
 
-import random
 import signal
-import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -14,38 +12,33 @@ from tests.studies import TROUBLED, assert_tracked, command, mlflow_runs, outcom
 pytestmark = pytest.mark.slow
 
 
-def test_twenty_kills_across_all_stages_change_nothing(tmp_path):
-    sections = {
-        "search": {"trials": 8, "finalists": 3},
-        "replay": {"seeds": [1, 2, 3], "against": ["coupled"]},
-    }
+def kill_once_there_is(pattern, file, folder):
+    """Returns the stages that the study had reached."""
+    with command("run", file, cwd=file.parent) as driver:
+        wait_until(lambda: any(folder.glob(pattern)) or driver.popen.poll() is not None)
+        if pattern.startswith("checkpoints"):
+            assert len(driver.family()) > 5 and driver.leftovers(), driver.output
+        driver.popen.kill()
+        assert driver.popen.wait() == -signal.SIGKILL, driver.output
+        assert "MLflow is behind" not in driver.output
+        wait_until(lambda: not driver.family(), 30)  # Ray's agents alone would take two minutes
+        assert driver.leftovers() == []
+    return {run.stage for run in StudySnapshot.read(folder).runs.values()}
+
+
+def test_kills_leave_nothing_behind_and_change_neither_the_study_nor_one_that_started_with_it(tmp_path, cli):
+    sections = {"search": {"finalists": 2}, "replay": {"against": ["coupled"]}}
     file = write_study(tmp_path, method={"name": TROUBLED, "pause": 0.1}, **sections)
-    folder, chance, stages = tmp_path / "studies" / "small", random.Random(0), set()
-    # Each kill comes a random time after one of these: a file appears, or so many of the 20 runs have ended.
-    cues = ["study.json", "optuna.db", *sorted(chance.sample(range(1, 20), 16)), "best.yaml", "trials.csv"]
-
-    def has_come(cue):
-        if isinstance(cue, str):
-            return (folder / cue).exists()
-        time.sleep(0.1)
-        return sum(run.state != "running" for run in StudySnapshot.read(folder).runs.values()) >= cue
-
-    for cue in cues:
-        with command("run", file, cwd=tmp_path) as driver:
-            if isinstance(cue, int):
-                driver.wait_for(lambda driver=driver: " at once" in driver.output or has_come(20))
-            driver.wait_for(lambda cue=cue: has_come(cue))
-            time.sleep(chance.uniform(0, 0.4))
-            driver.popen.kill()
-            assert driver.popen.wait() == -signal.SIGKILL, driver.output
-        stages |= {run.stage for run in StudySnapshot.read(folder).runs.values() if run.state == "running"}
-    assert stages == {"search", "confirm", "replay"}
-    for workspace in ("studies", "unbroken"):
-        with command("run", file, "--workspace", workspace, cwd=tmp_path) as driver:
-            driver.finish()
-    assert_tracked(folder)
-    assert outcome_of(folder) == outcome_of(tmp_path / "unbroken" / "small")
-    assert len(outcome_of(folder)["trials"]) == 8
+    killed, unbroken = (tmp_path / "studies" / name for name in ("small", "unbroken"))
+    with command("run", file, "--set", "name=unbroken", cwd=tmp_path) as neighbour:
+        assert kill_once_there_is("checkpoints/trial-[1-9].pt", file, killed) == {"search"}
+        assert "MLflow is behind" not in neighbour.finish() and neighbour.family() == []
+    assert kill_once_there_is("checkpoints/replay-*.pt", file, killed) == {"search", "confirm", "replay"}
+    kill_once_there_is("best.yaml", file, killed)
+    assert cli("run", file, "--workspace", killed.parent)[0] == 0
+    assert_tracked(killed)
+    assert_tracked(unbroken)
+    assert outcome_of(killed) == outcome_of(unbroken) and len(outcome_of(killed)["trials"]) == 4
 
 
 @pytest.mark.parametrize(
@@ -85,27 +78,3 @@ def test_a_signal_stops_the_study_and_leaves_no_process(tmp_path, cli, number, m
         _, parent, children = mlflow_runs(folder)
         assert outcome_of(folder)["state"] == "interrupted"
         assert {run.info.status for run in (parent, *children)} == {"KILLED"}
-
-
-def test_kill_9_leaves_no_process_and_no_temporary_file(tmp_path):
-    file = write_study(
-        tmp_path, method={"name": TROUBLED, "pause": 600, "journal": str(tmp_path / "journal")}
-    )
-    with command("run", file, cwd=tmp_path) as driver:
-        driver.wait_for((tmp_path / "journal").exists)
-        assert len(driver.family()) > 5 and driver.leftovers()
-        driver.popen.kill()
-        wait_until(lambda: not driver.family(), 30)  # Ray's agents alone would take two minutes
-        assert driver.leftovers() == []
-
-
-def test_two_studies_start_together_in_an_empty_workspace(tmp_path):
-    file = write_study(tmp_path)
-    with ExitStack() as stack:
-        drivers = [
-            stack.enter_context(command("run", file, "--set", f"name={name}", cwd=tmp_path)) for name in "ab"
-        ]
-        for driver in drivers:
-            assert "MLflow is behind" not in driver.finish()
-    for name in "ab":
-        assert_tracked(tmp_path / "studies" / name)

@@ -7,18 +7,24 @@ import yaml
 
 import lode_tune
 from lode_tune.study.driver import run_studies
-from tests.studies import TROUBLED, assert_tracked, outcome_of, write_study
+from tests.studies import TROUBLED, assert_tracked, before_each_commit, outcome_of, write_study
 
-pytestmark = pytest.mark.slow
-
-FINISHED = [
-    *(f"small/{name}" for name in ("study.json", "optuna.db", "backup.jsonl", ".lock")),
-    *(f"small/{name}" for name in ("best.yaml", "trials.csv", "report.html", "predictors", "source")),
-    "index.html",
-    "mlflow.db",
-    "mlflow.artifacts",
-]
-KINDS = ["cut off", "emptied", "deleted", "older"]
+# store/test_damage.py and tracking/test_database.py do every kind of damage to the records and to mlflow.db.
+DAMAGES = {
+    "small/study.json": "older",
+    "small/optuna.db": "cut off",
+    "small/backup.jsonl": "emptied",
+    "small/.lock": "deleted",
+    "small/best.yaml": "older",
+    "small/trials.csv": "cut off",
+    "small/report.html": "cut off",
+    "small/predictors": "cut off",
+    "small/source": "emptied",
+    "index.html": "emptied",
+    "mlflow.db": "deleted",
+    "mlflow.artifacts": "cut off",
+}
+MLFLOW_CUTS = 8
 
 
 def files_under(path):
@@ -49,34 +55,46 @@ def exported(workspace):
 
 @pytest.fixture(scope="module")
 def place(tmp_path_factory, local_ray):
-    """A study finished with one trial (`older`), stopped twice in its second, and finished (`whole`)."""
+    """A study finished with one trial (`older`), `stopped` in its second, and finished (`whole`).
+
+    `earlier` has the checkpoints of two tasks before the stop, and `cuts` has mlflow.db after each write.
+    """
     place = tmp_path_factory.mktemp("damage")
+    whole, versions = place / "whole", {}
     method = {"name": TROUBLED, "journal": str(place / "journal")}
     file = write_study(place, method=method, search={"trials": 2}, replay={"seeds": [1]})
-    lode_tune.run_study(file, workspace=place / "whole", overrides={"search.trials": 1})
-    shutil.copytree(place / "whole", place / "older")
-    for name, tasks in (("earlier", 2), ("stopped", 4)):
 
-        def stop(update, tasks=tasks):
-            if update.run.key == "trial-1" and len(update.run.history) == tasks:
-                raise KeyboardInterrupt
+    def stop(update):
+        if update.run.key == "trial-1" and len(update.run.history) == 2:
+            shutil.copytree(whole / "small/checkpoints", place / "earlier/small/checkpoints")
+        if update.run.key == "trial-1" and len(update.run.history) == 4:
+            raise KeyboardInterrupt
 
-        with pytest.raises(KeyboardInterrupt):
-            run_studies(file, place / "whole", listener=stop)
-        shutil.copytree(place / "whole", place / name)
-    lode_tune.run_study(file, workspace=place / "whole")
+    def keep(database):
+        if database.name == "mlflow.db":
+            versions[database.read_bytes()] = None
+
+    with before_each_commit(keep):
+        lode_tune.run_study(file, workspace=whole, overrides={"search.trials": 1})
+    (place / "cuts").mkdir()
+    for number, content in enumerate(versions):
+        (place / "cuts" / f"{number:04}").write_bytes(content)
+    shutil.copytree(whole, place / "older")
+    with pytest.raises(KeyboardInterrupt):
+        run_studies(file, whole, listener=stop)
+    shutil.copytree(whole, place / "stopped")
+    lode_tune.run_study(file, workspace=whole)
     return place
 
 
 def test_every_stored_file_is_among_those_damaged(place):
     stored = [*(place / "whole").iterdir(), *(place / "whole" / "small").iterdir()]
     assert {str(each.relative_to(place / "whole")) for each in stored} - {"small", ".mlflow.lock"} == {
-        *FINISHED
+        *DAMAGES
     }
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("name", FINISHED)
+@pytest.mark.parametrize(("name", "kind"), DAMAGES.items())
 def test_a_finished_study_comes_back_without_training(place, tmp_path, cli, name, kind):
     whole, workspace = place / "whole", shutil.copytree(place / "whole", tmp_path / "studies")
     folder, trained = workspace / "small", (place / "journal").read_text()
@@ -103,12 +121,25 @@ def test_a_finished_study_comes_back_without_training(place, tmp_path, cli, name
         assert (folder / each).read_bytes() == (whole / "small" / each).read_bytes()
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_damaged_checkpoints_cost_only_the_run_in_progress(place, tmp_path, kind):
+@pytest.mark.parametrize("cut", range(MLFLOW_CUTS))
+def test_mlflow_is_completed_from_wherever_a_kill_left_it(place, tmp_path, cut):
+    workspace, cuts = shutil.copytree(place / "older", tmp_path / "studies"), files_under(place / "cuts")
+    assert len(cuts) >= MLFLOW_CUTS
+    shutil.copyfile(cuts[cut * len(cuts) // MLFLOW_CUTS], workspace / "mlflow.db")
+    shutil.rmtree(workspace / "mlflow.artifacts")
+    lode_tune.run_study(place / "study.yaml", workspace=workspace, overrides={"search.trials": 1})
+    assert_tracked(workspace / "small")
+    assert not list(workspace.glob("mlflow.db.damaged*"))
+
+
+@pytest.mark.parametrize("kind", ["cut off", "older"])
+def test_damaged_checkpoints_cost_only_the_run_in_progress(place, tmp_path, caplog, kind):
     workspace = shutil.copytree(place / "stopped", tmp_path / "studies")
+    assert len(files_under(workspace / "small/checkpoints")) == 2  # the trial's, and the shared first task
     damage(workspace, place / "earlier", "small/checkpoints", kind)
     finished = lode_tune.load_study(workspace / "small").trials.iloc[0]
     study = lode_tune.run_study(place / "study.yaml", workspace=workspace)
     assert study.trials.iloc[0].equals(finished)
+    assert ("checkpoint is damaged" in caplog.text) == (kind == "cut off")
     assert outcome_of(study.folder) == outcome_of(place / "whole" / "small")
     assert_tracked(study.folder)

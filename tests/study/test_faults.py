@@ -36,7 +36,6 @@ def test_failed_trials_keep_their_reason_and_never_win(tmp_path):
     assert_tracked(study.folder)
 
 
-@pytest.mark.slow
 def test_a_killed_worker_costs_one_task_and_a_trial_that_keeps_dying_fails(tmp_path):
     file = faulty(tmp_path, ["none", "die once", "die", "crash"], resources={"tries": 2})
     trials = lode_tune.run_study(file, workspace=tmp_path).trials.set_index("method.fault")
@@ -59,14 +58,6 @@ def test_a_hopeless_study_stops_early_with_the_cause(tmp_path, cli):
     assert cli("export", tmp_path / "small")[0] == 2
 
 
-def stop_when(condition):
-    def listener(update):
-        if condition(update):
-            raise KeyboardInterrupt
-
-    return listener
-
-
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory, local_ray):
     place = tmp_path_factory.mktemp("unbroken")
@@ -78,20 +69,6 @@ def five_seeds(place):
     return write_study(place, method=method, search={"trials": 10}, replay={"seeds": [1, 2, 3, 4, 5]})
 
 
-@pytest.mark.slow
-def test_after_two_of_five_replay_seeds_only_three_more_run(tmp_path, unbroken):
-    file = five_seeds(tmp_path)
-    with pytest.raises(KeyboardInterrupt):
-        run_studies(
-            file, tmp_path, listener=stop_when(lambda at: at.run.stage == "replay" and at.progress.done == 2)
-        )
-    (tmp_path / "journal").unlink()
-    lode_tune.run_study(file, workspace=tmp_path)
-    assert tasks_started(tmp_path, "none") == [0, 1, 2, 3, 4] * 3
-    assert outcome_of(tmp_path / "small") == unbroken
-
-
-@pytest.mark.slow
 def test_five_and_five_trials_equal_ten(tmp_path, unbroken):
     lode_tune.run_study(five_seeds(tmp_path), workspace=tmp_path, overrides={"search.trials": 5})
     lode_tune.run_study(five_seeds(tmp_path), workspace=tmp_path)
@@ -99,31 +76,13 @@ def test_five_and_five_trials_equal_ten(tmp_path, unbroken):
     assert_tracked(tmp_path / "small")
 
 
-@pytest.mark.slow
-def test_cut_off_checkpoints_are_named_and_trained_again(tmp_path, unbroken, caplog):
-    file = five_seeds(tmp_path)
-    with pytest.raises(KeyboardInterrupt):
-        run_studies(
-            file, tmp_path, listener=stop_when(lambda at: at.progress.done == 1 and len(at.run.history) == 3)
-        )
-    checkpoints = list((tmp_path / "small" / "checkpoints").glob("*.pt"))
-    assert len(checkpoints) == 2  # the running trial's, and the shared first task
-    for checkpoint in checkpoints:
-        checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
-    lode_tune.run_study(file, workspace=tmp_path)
-    assert "checkpoint is damaged" in caplog.text and outcome_of(tmp_path / "small") == unbroken
-    assert_tracked(tmp_path / "small")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("writer", ["checkpoint", "ledger"])
-def test_a_full_disk_is_explained_and_the_study_resumes(tmp_path, unbroken, writer):
+def run_until_the_disk_is_full(file, writer, trials_done):
     """A limit on file size makes real writes fail, with no need to mount a disk."""
-    file, me = five_seeds(tmp_path), psutil.Process()
+    me = psutil.Process()
     usual = me.rlimit(resource.RLIMIT_FSIZE)
 
     def fill(update):
-        if update.progress.done == 2:
+        if update.progress.done == trials_done:
             for process in [me] if writer == "ledger" else me.children(recursive=True):
                 with suppress(psutil.Error):
                     if process is me or process.name().startswith("ray::DriverStore"):
@@ -131,10 +90,24 @@ def test_a_full_disk_is_explained_and_the_study_resumes(tmp_path, unbroken, writ
 
     try:
         with pytest.raises(lode_tune.StudyError, match=f"{writer}.*Free some disk space"):
-            run_studies(file, tmp_path, listener=fill)
+            run_studies(file, file.parent, listener=fill)
     finally:
         me.rlimit(resource.RLIMIT_FSIZE, usual)
-    assert not any(run.state == "failed" for run in StudySnapshot.read(tmp_path / "small").trials)
+
+
+def test_a_study_resumes_after_full_disks_and_after_two_of_five_replay_seeds(tmp_path, unbroken):
+    def stop_after_two_seeds(update):
+        if update.run.stage == "replay" and update.progress.done == 2:
+            raise KeyboardInterrupt
+
+    file = five_seeds(tmp_path)
+    for writer, trials_done in (("checkpoint", 2), ("ledger", 4)):
+        run_until_the_disk_is_full(file, writer, trials_done)
+        assert not any(run.state == "failed" for run in StudySnapshot.read(tmp_path / "small").trials)
+    with pytest.raises(KeyboardInterrupt):
+        run_studies(file, tmp_path, listener=stop_after_two_seeds)
+    (tmp_path / "journal").unlink()
     lode_tune.run_study(file, workspace=tmp_path)
+    assert tasks_started(tmp_path, "none") == [0, 1, 2, 3, 4] * 3
     assert outcome_of(tmp_path / "small") == unbroken
     assert_tracked(tmp_path / "small")

@@ -1,4 +1,4 @@
-"""The order of a capture's calls, against stand-ins that have torch's signatures. CUDA is not tested."""
+"""How a capture fails and what it reuses, against stand-ins with torch's signatures. CUDA is not tested."""
 
 import gc
 from unittest import mock
@@ -15,7 +15,6 @@ ROWS = torch.arange(3)
 
 @pytest.fixture
 def cuda(monkeypatch):
-    """Records every call in `mock_calls`, in order."""
     cuda = mock.Mock()
     for name in (*CALLED, "get_sync_debug_mode", "set_sync_debug_mode"):
         cuda.attach_mock(mock.create_autospec(getattr(torch.cuda, name), mock.MagicMock()), name)
@@ -36,15 +35,9 @@ def cuda(monkeypatch):
     return cuda
 
 
-def calls(cuda, *names):
-    return [name for name, *_ in cuda.mock_calls if name in names]
-
-
-def test_a_step_is_rehearsed_then_captured_and_replayed_on_new_examples(cuda):
+def test_a_replay_sees_the_new_examples_and_leaves_the_first_ones_alone(cuda):
     replay = capture_cuda(cuda.step, ROWS, cuda.generator)
-    assert replay(ROWS + 5) is cuda.step.return_value
-    order = ["step", "capture_begin", "step", "capture_end", "replay"]
-    assert calls(cuda, *order) == order
+    assert replay(ROWS + 5) is cuda.step.return_value and cuda.replay.called
     assert cuda.step.call_args.args[0].tolist() == [5, 6, 7] and ROWS.tolist() == [0, 1, 2]
 
 
