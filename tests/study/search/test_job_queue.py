@@ -96,3 +96,9 @@ def test_real_workers_with_trials_of_unequal_length_change_nothing(tmp_path):
     )
     assert outcome_of(one.folder) == outcome_of(three.folder)
     assert len(one.trials) == 18
+
+
+def test_a_first_task_is_shared_where_it_overrides_the_searched_field(tmp_path):
+    search = {"space": {"train.lr": {"low": 0.01, "high": 0.1}}}
+    file = write_study(tmp_path, train={"first_task": {"lr": 0.05}}, search=search)
+    assert len(simulate(file, tmp_path, 2, lambda job: level(50)).first_tasks) == 3  # one for each seed

@@ -1,5 +1,6 @@
 """The stages' decisions, on a real ledger, with scripted scores."""
 
+import json
 import math
 
 import pytest
@@ -7,6 +8,7 @@ from scipy import stats
 
 from lode_tune.config.study_file import SearchConfig
 from lode_tune.study.export.best_yaml import build_export
+from lode_tune.study.report.page import write_report
 from lode_tune.study.search.pruning import should_prune
 from lode_tune.study.store.records import new_run
 from lode_tune.study.store.statistics import paired
@@ -147,3 +149,26 @@ def test_verdicts_follow_the_paired_t_interval(other, verdict):
         assert comparison.interval == pytest.approx(
             tuple(stats.ttest_rel([3, 4, 5, 6], other).confidence_interval())
         )
+
+
+@pytest.mark.parametrize("sampler", ["tpe", "gp", "random", "grid"])
+def test_a_conditional_field_is_searched_only_under_its_condition(tmp_path, sampler):
+    space = {
+        "train.optimizer": ["sgd", "adam"],
+        "train.momentum": [0, 0.5, 0.9],
+        "train.lr": [0.01, 0.03, 0.1],
+    }
+    search = {"space": space, "when": {"train.momentum": {"train.optimizer": "SGD"}}, "trials": 30, "lag": 1}
+    file = write_study(tmp_path, search={**search, "sampler": sampler})
+    snapshot = scripted(
+        file,
+        tmp_path,
+        lambda job: level(
+            50 + job.config.train.lr - job.config.train.momentum + (job.config.train.optimizer == "adam")
+        ),
+    )
+    tried = [run.values for run in snapshot.trials]
+    assert len(tried) == len(set(map(json.dumps, tried))) == 12
+    assert all(("train.momentum" in values) == (values["train.optimizer"] == "sgd") for values in tried)
+    assert build_export(snapshot, {})["train"]["momentum"] == 0
+    assert "Accuracy against train.momentum" in write_report(snapshot, tmp_path / "page.html").read_text()

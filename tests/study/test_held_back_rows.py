@@ -1,11 +1,14 @@
 """The search must not depend on any row that is held back from it."""
 
+import json
+
 import numpy as np
 import pytest
 
 import lode_tune
 from lode_tune.study.preparation import prepare
 from tests.studies import outcome_of, write_study
+from tests.study.test_task_layouts import RATES, prepared
 from tests.support import patterns
 
 FIRST_TASKS = {"search": {"protocol": {"first_tasks": 2}}, "data": {"tasks": 4}}
@@ -35,19 +38,32 @@ def spoil_later_classes(arrays):
     arrays["x_train"][arrays["y_train"] >= 4] //= 3
 
 
-@pytest.mark.slow
-@pytest.mark.usefixtures("local_ray")
-@pytest.mark.parametrize(
-    ("spoil", "sections", "label"),
-    [
-        (shuffle_test_labels, {"search": {"finalists": 2}}, "whole"),
-        (spoil_later_classes, FIRST_TASKS, "first_tasks: 2"),
-        (spoil_later_classes, TRANSFER, "transfer"),
-    ],
-)
-def test_spoiling_the_held_back_rows_changes_only_the_replay(tmp_path, spoil, sections, label):
-    files = [study_on(tmp_path / "clean", **sections), study_on(tmp_path / "spoiled", spoil, **sections)]
-    folders = [lode_tune.run_study(file, workspace=file.parent).folder for file in files]
+SPOILED = {
+    "whole": (shuffle_test_labels, {"search": {"finalists": 2}}),
+    "first_tasks: 2": (spoil_later_classes, FIRST_TASKS),
+    "transfer": (spoil_later_classes, TRANSFER),
+}
+
+
+@pytest.fixture(scope="module")
+def pairs(tmp_path_factory, local_ray):
+    """Each protocol's study on clean and on spoiled data. As one comparison, they start only one worker."""
+    place, entries = tmp_path_factory.mktemp("pairs"), {}
+    for number, (spoil, sections) in enumerate(SPOILED.values()):
+        for label, change in ((f"clean{number}", lambda arrays: None), (f"spoiled{number}", spoil)):
+            values = json.loads(study_on(place / label, change, **sections).read_text())
+            data = values["data"] | {"source": f"{label}/data.npz"}
+            entries[label] = {"data": data, "search": values["search"]}
+    studies = lode_tune.run_study(write_study(place, compare=entries), workspace=place)
+    return {
+        protocol: [studies[f"{kind}{number}"].folder for kind in ("clean", "spoiled")]
+        for number, protocol in enumerate(SPOILED)
+    }
+
+
+@pytest.mark.parametrize("label", SPOILED)
+def test_spoiling_the_held_back_rows_changes_only_the_replay(pairs, label):
+    folders = pairs[label]
     clean, spoiled = map(outcome_of, folders)
     assert (clean["trials"], clean["best"]) == (spoiled["trials"], spoiled["best"])
     assert len({trial["validation_accuracy"] for trial in clean["trials"]}) > 1
@@ -57,8 +73,8 @@ def test_spoiling_the_held_back_rows_changes_only_the_replay(tmp_path, spoil, se
 
 @pytest.mark.parametrize("sections", [FIRST_TASKS, TRANSFER], ids=["first_tasks", "transfer"])
 def test_the_searchs_data_holds_no_held_back_row(tmp_path, sections):
-    prepared = prepare(study_on(tmp_path, **sections), ())[None]
-    stream, train = prepared.stream(final=False), prepared.tuning_dataset.train
+    study = prepare(study_on(tmp_path, **sections), ())[None]
+    stream, train = study.stream(final=False), study.tuning_dataset.train
     given = [image.tobytes() for rows in (stream.train, stream.scored) for image in rows.images]
     assert sorted(given) == sorted(image.tobytes() for image in train.images[train.labels < 4])
 
@@ -71,3 +87,15 @@ def test_transfer_refuses_shared_classes_and_shared_images(tmp_path):
     np.savez(tmp_path / "other.npz", x_train=images[::-1], y_train=labels)
     with pytest.raises(lode_tune.InputError, match="must be disjoint"):
         prepare(file, {"search.protocol.transfer.source": tmp_path / "other.npz"})
+
+
+def test_first_task_tuning_holds_only_that_task(tmp_path):
+    study = prepared(
+        tmp_path, search={"protocol": {"first_tasks": 1}, "space": RATES}, data={"tasks": [6, 2, 2]}
+    )
+    assert study.stream(False).tasks == (range(6),) and set(study.stream(False).train.labels) == set(range(6))
+
+
+def test_the_validation_images_can_be_left_out_of_the_tested_runs(tmp_path):
+    study = prepared(tmp_path, data={"train_on_validation": False})
+    assert np.array_equal(study.stream(True).train.images, study.stream(False).train.images)

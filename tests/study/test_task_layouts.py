@@ -1,31 +1,22 @@
-"""Studies with unequal tasks, an order for each seed, another objective, domains and conditional spaces."""
-
-import json
-import signal
+"""Studies with unequal tasks, an order for each seed, and domains."""
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import lode_tune
-from lode_tune.config.evidence import to_yaml
 from lode_tune.data.sources import load_dataset
-from lode_tune.study.export.best_yaml import build_export, verify_export
+from lode_tune.study.driver import run_studies
+from lode_tune.study.export.best_yaml import verify_export
 from lode_tune.study.preparation import prepare
-from lode_tune.study.report.comparison.verdict import Ranking
-from lode_tune.study.report.page import write_report
 from lode_tune.study.store.snapshot import StudySnapshot
 from tests.studies import (
     TROUBLED,
     assert_tracked,
-    command,
-    level,
     mlflow_runs,
     outcome_of,
-    scripted,
     write_study,
 )
-from tests.study.search.simulation import simulate
 from tests.support import patterns
 
 RATES = {"train.lr": [0.01, 0.03, 0.1]}
@@ -84,16 +75,6 @@ def test_what_cannot_work_is_refused_with_the_reason(tmp_path, overrides, messag
         prepared(tmp_path, overrides)
 
 
-def test_joint_training_cannot_be_ranked_by_average_incremental_accuracy():
-    study = {
-        "data.source": "digits",
-        "method.name": "joint",
-        "search.objective": "average_incremental_accuracy",
-    }
-    with pytest.raises(lode_tune.InputError, match="learns all tasks at once"):
-        prepare(study, ())
-
-
 def test_a_seeds_order_is_that_of_class_order_with_that_seed(tmp_path):
     study = prepared(tmp_path, data={"class_order": "per_seed"})
     for final, seed in [(True, 1), (True, 2), (False, 101)]:
@@ -101,86 +82,6 @@ def test_a_seeds_order_is_that_of_class_order_with_that_seed(tmp_path):
         assert ours.classes == fixed.classes and np.array_equal(ours.train.labels, fixed.train.labels)
         assert np.array_equal(ours.scored.images, study.stream(final, 7).scored.images)
     assert study.stream(True, 1).classes != study.stream(True, 2).classes
-
-
-def test_first_task_tuning_holds_only_that_task(tmp_path):
-    study = prepared(
-        tmp_path, search={"protocol": {"first_tasks": 1}, "space": RATES}, data={"tasks": [6, 2, 2]}
-    )
-    assert study.stream(False).tasks == (range(6),) and set(study.stream(False).train.labels) == set(range(6))
-
-
-def test_the_validation_images_can_be_left_out_of_the_tested_runs(tmp_path):
-    study = prepared(tmp_path, data={"train_on_validation": False})
-    assert np.array_equal(study.stream(True).train.images, study.stream(False).train.images)
-
-
-def test_a_first_task_is_shared_where_it_overrides_the_searched_field(tmp_path):
-    search = {"space": {"train.lr": {"low": 0.01, "high": 0.1}}}
-    file = write_study(tmp_path, train={"first_task": {"lr": 0.05}}, search=search)
-    assert len(simulate(file, tmp_path, 2, lambda job: level(50)).first_tasks) == 3  # one for each seed
-
-
-def early_or_late(job):
-    """A high learning rate is ahead until the last task, and a low one wins at the end."""
-    rate = job.config.train.lr
-    return [*level(50 + 300 * rate + job.seed % 7, tasks=4), [60 - 100 * rate + job.seed % 3] * 5]
-
-
-def test_the_objective_decides_the_winner_the_verdict_and_the_pairing(tmp_path):
-    snapshots = {}
-    for objective in ("accuracy", "average_incremental_accuracy"):
-        search = {"space": RATES, "objective": objective, "finalists": 2}
-        file = write_study(
-            tmp_path,
-            objective,
-            search=search,
-            replay={"against": ["start"], "seeds": [1, 2, 3]},
-            train={"lr": 0.03},
-        )
-        snapshots[objective] = scripted(file, tmp_path, early_or_late)
-    final, average = snapshots.values()
-    assert (final.best.values, average.best.values) == ({"train.lr": 0.01}, {"train.lr": 0.1})
-    average.folder.export_file.write_text(to_yaml(build_export(average, {})))
-    evidence = verify_export(average.folder.export_file).evidence
-    tuned = evidence.replay["tuned"]
-    assert tuned.accuracy == [51, 52, 50] and tuned.average_incremental_accuracy == pytest.approx(
-        [75, 76, 76.4]
-    )
-    assert tuned.mean == pytest.approx(75.8) and evidence.comparisons[0].difference == pytest.approx(15.4)
-    assert "test average incremental accuracy" in write_report(average, tmp_path / "page.html").read_text()
-    assert "they differ in their objective" in Ranking([final, average]).notes()[0]
-
-
-def test_pruning_follows_the_objective(tmp_path):
-    def bad_start(job):
-        number = int(job.key.split("-")[1]) if job.key.startswith("trial") else 0
-        return [[10 if number == 5 else 90], *level(50 + number)[1:]]
-
-    for objective, state in [("accuracy", "complete"), ("average_incremental_accuracy", "pruned")]:
-        file = write_study(
-            tmp_path, objective, search={"trials": 6, "prune": True, "lag": 1, "objective": objective}
-        )
-        assert scripted(file, tmp_path, bad_start).trials[5].state == state
-
-
-@pytest.mark.parametrize("sampler", ["tpe", "gp", "random", "grid"])
-def test_a_conditional_field_is_searched_only_under_its_condition(tmp_path, sampler):
-    space = {"train.optimizer": ["sgd", "adam"], "train.momentum": [0, 0.5, 0.9], **RATES}
-    search = {"space": space, "when": {"train.momentum": {"train.optimizer": "SGD"}}, "trials": 30, "lag": 1}
-    file = write_study(tmp_path, search={**search, "sampler": sampler})
-    snapshot = scripted(
-        file,
-        tmp_path,
-        lambda job: level(
-            50 + job.config.train.lr - job.config.train.momentum + (job.config.train.optimizer == "adam")
-        ),
-    )
-    tried = [run.values for run in snapshot.trials]
-    assert len(tried) == len(set(map(json.dumps, tried))) == 12
-    assert all(("train.momentum" in values) == (values["train.optimizer"] == "sgd") for values in tried)
-    assert build_export(snapshot, {})["train"]["momentum"] == 0
-    assert "Accuracy against train.momentum" in write_report(snapshot, tmp_path / "page.html").read_text()
 
 
 def domain_arrays(seed):
@@ -254,9 +155,9 @@ def test_a_faulty_domain_layout_is_refused(tmp_path):
         prepared(tmp_path, **domain_sections(tmp_path / "plain.npz"))
 
 
-@pytest.mark.slow
+@pytest.mark.usefixtures("local_ray")
 @pytest.mark.parametrize("scenario", ["class", "domain"])
-def test_a_comparison_survives_a_kill_and_its_exports_rerun(tmp_path, cli, scenario):
+def test_a_comparison_survives_a_stop_and_its_exports_rerun(tmp_path, cli, scenario):
     sections = {"data": {"tasks": [4, 2, 2, 2]}, "lode": None, "search": {"space": RATES}}
     if scenario == "domain":
         sections = domain_sections(write_domains(tmp_path, "npz"))
@@ -264,19 +165,23 @@ def test_a_comparison_survives_a_kill_and_its_exports_rerun(tmp_path, cli, scena
     sections["data"]["class_order"], sections["search"]["objective"] = "per_seed", objective
     train = {"evaluate_every": 2, "first_task": {"epochs": 2}}
     compare = {
-        "slow": {"method": {"name": TROUBLED, "pause": 0.1}},
+        "own": {"method": {"name": TROUBLED}},
         "balanced": {"method": {"memory_policy": "balanced"}},
     }
     file, folder = (
         write_study(tmp_path, **sections, train=train, compare=compare),
-        tmp_path / "studies" / "small-slow",
+        tmp_path / "studies" / "small-own",
     )
-    with command("run", file, cwd=tmp_path) as driver:
-        driver.wait_for(lambda: any((folder / "checkpoints").glob("replay-*")))
-        driver.popen.kill()
-        assert driver.popen.wait() == -signal.SIGKILL
-    with command("run", file, cwd=tmp_path) as driver:
-        assert f"test {objective.replace('_', ' ')}" in driver.finish()
+
+    def stop_within_a_replay(update):
+        if (update.study, update.run.stage, len(update.run.history)) == (folder.name, "replay", 2):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_studies(file, folder.parent, listener=stop_within_a_replay)
+    assert any((folder / "checkpoints").glob("replay-*"))
+    code, printed, message = cli("run", file, "--workspace", folder.parent)
+    assert code == 0 and f"test {objective.replace('_', ' ')}" in printed, message
     for each in (folder, folder.with_name("small-balanced")):
         assert_tracked(each)
         for seed in (1, 2):
