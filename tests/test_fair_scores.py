@@ -9,7 +9,7 @@ import torch
 from scipy import stats
 
 from lode_tune.config.study_file import Objective
-from lode_tune.learning.image_hits import pack, unpack
+from lode_tune.learning.image_hits import after_task, pack, unpack
 from lode_tune.learning.learner import Learner
 from lode_tune.learning.metrics import matrix, summarise
 from lode_tune.study.export.best_yaml import build_export
@@ -59,6 +59,12 @@ def test_each_images_hits_add_up_to_each_objective_also_after_a_restore():
         assert found == pytest.approx(summarise(history)[objective]) and found < 100
     right = resumed.scores(resumed.stream.scored.images).argmax(dim=1).numpy() == resumed.stream.scored.labels
     assert np.array_equal(unpack(last.hits["accuracy"]) > 0, right) and not any(each.hits for each in earlier)
+
+
+def test_copies_of_a_test_image_count_as_one_piece_of_evidence():
+    groups, nothing = np.tile(np.arange(4), 5), np.zeros(20)
+    hits = after_task({}, np.ones(20, bool), np.full(20, 0.05), groups, nothing)["accuracy"]
+    assert sign_test(unpack(hits)) == pytest.approx(stats.binomtest(4, 4).pvalue)
 
 
 @pytest.mark.parametrize(("wins", "losses"), [(4, 0), (6, 0), (30, 18), (5, 5), (0, 9)])

@@ -24,11 +24,16 @@ def after_task(
     before: Mapping[str, str],
     hits: NDArray[np.bool_],
     weights: NDArray[np.float64],
+    groups: NDArray[np.int64],
     within: NDArray[np.float64],
 ) -> Hits:
     """`within` counts the hits at the scorings within this task. Unscored images have no weight."""
     images = np.count_nonzero(weights)
     last = {"accuracy": hits * weights, "pooled_accuracy": hits / images}
     added = {"average_incremental_accuracy": hits / images, "anytime_accuracy": within / images}
-    sums = {name: new + unpack(before[name]) if name in before else new for name, new in added.items()}
-    return {name: pack(values) for name, values in (last | sums).items()}
+    # Copies of an image are one piece of evidence, so the first of them gets all their hits.
+    _, firsts, group = np.unique(groups, return_index=True, return_inverse=True)
+    merged = {name: np.bincount(firsts[group], values, len(hits)) for name, values in (last | added).items()}
+    for name in added.keys() & before.keys():
+        merged[name] += unpack(before[name])
+    return {name: pack(values) for name, values in merged.items()}

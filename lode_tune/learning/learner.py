@@ -120,7 +120,9 @@ class Learner:
                 train_seconds=seconds - scoring_seconds - stepper.warmup_seconds,
                 boundary_seconds=seconds - looping,
                 class_hits=[] if index else hits_by_class(scores, self.stream),
-                hits=after_task(earlier_hits, scores.hits, scores.weights, anytime_hits),
+                hits=after_task(
+                    earlier_hits, scores.hits, scores.weights, self.stream.scored.known_groups(), anytime_hits
+                ),
                 warmup_seconds=stepper.warmup_seconds + cpu_kernels.take_build_seconds(),
                 timestamp_ms=int(time.time() * 1000),
             )
