@@ -13,11 +13,26 @@ train:
 method: {memory_per_class: 20}
 search: {trials: 20, objective: average_incremental_accuracy}
 compare:
-  er: {method: {name: er, replay_batch: 128}}
-  lode-er: {method: {name: er, replay_batch: 128}, lode: {rho: 0.1}}
-  derpp: {method: {name: derpp, replay_batch: 128}}
-  lode-derpp: {method: {name: derpp, replay_batch: 128}, lode: {rho: 0.1}}
-  icarl: {method: {name: icarl}, train: {first_task: {lr: 0.03}}}
+  # With momentum, the default range of these five would end at lower rates.
+  er:
+    method: &er {name: er, replay_batch: 128}
+    search: {space: {train.lr: &lr {low: 0.003, high: 0.3, log: true}}}
+  lode-er:
+    method: *er
+    lode: {rho: 0.1}
+    search: {space: {train.lr: *lr, lode.rho: auto, lode.C: auto}}
+  derpp:
+    method: &derpp {name: derpp, replay_batch: 128}
+    search: {space: {train.lr: *lr, method.logit_weight: auto, method.label_weight: auto}}
+  lode-derpp:
+    method: *derpp
+    lode: {rho: 0.1}
+    search:
+      space: {train.lr: *lr, method.logit_weight: auto, method.label_weight: auto, lode.rho: auto, lode.C: auto}
+  icarl:
+    method: {name: icarl}
+    train: {first_task: {lr: 0.03}}
+    search: {space: {train.lr: *lr, train.weight_decay: auto}}
   bic: {method: {name: bic}}
   ucir: {method: {name: ucir}}
   podnet: {method: {name: podnet}}

@@ -6,5 +6,5 @@ replay: {against: [start]}
 compare:
   derpp-rho: {search: &rho {space: {lode.rho: [0, 0.01, 0.05, 0.1, 0.2, 0.5, 1, 2]}}}
   derpp-c: {search: &c {space: {lode.C: [0.01, 0.1, 0.5, 1, 2, 3, 5, 10]}}}
-  esmer-rho: {search: *rho, method: &esmer {name: esmer, alpha: 0.998}, lode: {rho: 0.1}}
+  esmer-rho: {search: *rho, method: &esmer {name: esmer, alpha: 0.998, ema_update_rate: 0.1}, lode: {rho: 0.1}}
   esmer-c: {search: *c, method: *esmer, lode: {rho: 0.1}}

@@ -18,10 +18,10 @@ compare:
   derpp: {method: {name: derpp}}
   lode-derpp: {method: {name: derpp}, lode: {rho: 0.05}}
   # The paper's CLS-ER has one averaged network. The search also tries the two of CLS-ER's own authors.
-  cls-er: {method: {name: cls_er, plastic_update_rate: 0}}
-  tamil: {method: {name: tamil}}
+  cls-er: {method: {name: cls_er, alpha: 0.999, ema_update_rate: 0.1, plastic_update_rate: 0}}
+  tamil: {method: {name: tamil, alpha: 0.999, ema_update_rate: 0.05}}
   icarl: {method: {name: icarl}}
   bic: {method: {name: bic}}
   ssil: {method: {name: ssil}}
-  esmer: {method: {name: esmer}}
-  lode-esmer: {method: {name: esmer, alpha: 0.998}, lode: {rho: 0.1}}
+  esmer: {method: {name: esmer, alpha: 0.999, ema_update_rate: 0.1}}
+  lode-esmer: {method: {name: esmer, alpha: 0.998, ema_update_rate: 0.1}, lode: {rho: 0.1}}

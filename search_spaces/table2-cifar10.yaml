@@ -8,7 +8,7 @@ compare:
   derpp-both-rho: {lode: {weights: both_rho}}
   derpp-both-c: {lode: {weights: both_c}}
   derpp-swapped: {lode: {weights: swapped}}
-  esmer: {method: &esmer {name: esmer, alpha: 0.998}, lode: {rho: 0.1}}
+  esmer: {method: &esmer {name: esmer, alpha: 0.998, ema_update_rate: 0.1}, lode: {rho: 0.1}}
   esmer-both-rho: {method: *esmer, lode: {rho: 0.1, weights: both_rho}}
   esmer-both-c: {method: *esmer, lode: {rho: 0.1, weights: both_c}}
   esmer-swapped: {method: *esmer, lode: {rho: 0.1, weights: swapped}}

@@ -44,6 +44,8 @@ def _study_text(target: Path, method: str | None) -> str:
             raise InputError(f"{base.stem} compares several methods. With --method, choose another name.")
         return base.read_text("utf-8")
     overrides: dict[str, Any] = {"name": target.stem}
+    if known_name(target.stem, tuple(studies)) is None or method is not None:
+        overrides["train.lr"] = "auto"  # the bundled study's would not follow a change of optimiser or model
     if method is not None:
         overrides |= {"method": None, "method.name": method}
     document = read_documents(base, overrides)[None]
@@ -51,12 +53,18 @@ def _study_text(target: Path, method: str | None) -> str:
         document.values.get("search", {}).pop("space", None)  # which leaves the method's own
         if find_method(document.values["method"]["name"])[1].no_lode:
             document.values.pop("lode", None)
-    return commented(validate_study(document, find_method).config, target)
+    checked = validate_study(document, find_method)
+    study = checked.config
+    # What follows from other fields stays `auto`, so that it still follows once they are edited.
+    follows = [each.path for each in checked.dimensions if each.is_default]
+    auto_ranges = [path for path in follows if path == "train.lr" or study.value_at(path) == "auto"]
+    return commented(study, target, document.values["train"].get("lr", "auto"), auto_ranges)
 
 
-def commented(study: StudyConfig, target: Path) -> str:
+def commented(study: StudyConfig, target: Path, rate: float | str, auto_ranges: list[str]) -> str:
     settings = find_method(study.method.name)[1].settings_model()
     written = study.model_dump(mode="json")
+    written["train"]["lr"] = rate
     if is_reference(study.method.name):
         file, class_name = split_reference(study.method.name)
         written["method"]["name"] = f"{os.path.relpath(file, target.parent)}:{class_name}"
@@ -71,6 +79,7 @@ def commented(study: StudyConfig, target: Path) -> str:
         for key, value in values.items():
             if key == "space":
                 space = study.search.model_dump(exclude_defaults=True).get("space", {})
+                space |= dict.fromkeys(auto_ranges, "auto")
                 lines.append(f"  {'space:':38} # {fields[key].description}")
                 lines += [f"    {path}: {_flow(domain)}" for path, domain in space.items()]
             else:
@@ -114,8 +123,10 @@ def json_schema() -> dict[str, Any]:
     search = definitions["SearchConfig"]["properties"]
     search["protocol"] = {"anyOf": [{"const": "whole"}, search["protocol"]]}
     search["space"]["additionalProperties"] = {
-        "anyOf": [search["space"]["additionalProperties"], {"type": "null"}]
+        "anyOf": [search["space"]["additionalProperties"], {"enum": [None, "auto"]}]
     }
+    train = definitions["TrainConfig"]["properties"]
+    train["lr"] = {"anyOf": [train["lr"], {"const": "auto"}], "description": train["lr"]["description"]}
     properties["extends"] = {"type": "string", "description": "a file or a bundled study to inherit from"}
     properties["compare"] = {"type": "object", "description": "a label and its overrides for each study"}
     properties["evidence"] = {"type": "object", "description": "written by an export"}

@@ -39,7 +39,7 @@ class TrainConfig(Section):
         "join", description="join adds a last batch of under half the size to the batch before it"
     )
     updates_per_batch: int = Field(1, ge=1, le=1000, description="optimiser steps on each batch")
-    lr: float = Field(0.03, gt=0, description="learning rate")
+    lr: float = Field(0.03, gt=0, description="learning rate; auto suits the optimiser and the network")
     backbone_lr_scale: float = Field(1.0, ge=0, description="the backbone's share of the learning rate")
     optimizer: Literal["sgd", "adam", "adamw"] = Field("sgd", description="made afresh for each task")
     momentum: float = Field(0.0, ge=0, lt=1, description="SGD's momentum")

@@ -25,6 +25,7 @@ class Dimension:
     integer: bool = False
     near_one: bool = False
     when: Mapping[str, list[Any]] = field(default_factory=dict)  # the values of other fields that it needs
+    is_default: bool = False  # lode-tune supplied the domain, and may fit it to the study
 
     @property
     def ends(self) -> list[Any]:

@@ -3,14 +3,18 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Protocol
 
 from lode_tune.config.data_fields import READING_FIELDS
+from lode_tune.config.default_space import around_the_start, rate_range, starting_rates
+from lode_tune.config.default_values import drop_auto_rate, is_auto, optimiser_defaults
 from lode_tune.config.messages import validated
 from lode_tune.config.parsing import Document
+from lode_tune.config.rates import Recipe
 from lode_tune.config.run import RunConfig
-from lode_tune.config.section import Section
+from lode_tune.config.section import Section, fold_key
 from lode_tune.config.space import (
     Dimension,
     check_corners,
@@ -32,6 +36,7 @@ class Declarations(Protocol):
     """What a method's class says about its configs."""
 
     defaults: ClassVar[Mapping[str, Any]]
+    recipe: ClassVar[Recipe]
     search_space: ClassVar[Mapping[str, Any]]
     no_lode: ClassVar[str | None]
     no_domains: ClassVar[str | None]
@@ -42,6 +47,9 @@ class Declarations(Protocol):
 
     @classmethod
     def settings_model(cls) -> type[Section]: ...
+
+    @classmethod
+    def suited_defaults(cls, config: RunConfig) -> Mapping[str, Any]: ...
 
     @classmethod
     def check(cls, config: RunConfig) -> None: ...
@@ -56,28 +64,31 @@ class CheckedStudy:
     dimensions: list[Dimension]
 
 
+@dataclass(frozen=True)
+class _Read:
+    study: StudyConfig  # its space lacks the fields of `auto_ranges`
+    method: type[Declarations]
+    auto_ranges: list[str]
+    rate_is_default: bool
+
+
 def validate_run(document: Document, find_method: FindMethod) -> RunConfig:
-    return _validate(document, find_method)[0].run_config()
+    return _validate(document, find_method).study.run_config()
 
 
 def validate_study(
     document: Document, find_method: FindMethod, adjust: Callable[[StudyConfig], StudyConfig] | None = None
 ) -> CheckedStudy:
     """`adjust` may change the config before its space and its stages are checked."""
-    study, method = _validate(document, find_method)
-    if "space" not in (document.values.get("search") or {}):
-        default = {**method.search_space, **(LODE_SPACE if study.lode else {})}
-        study = study.with_values({"search.space": default})
-    dimensions = read_dimensions(study, method.settings_model(), document)
-    study = study.with_values(
-        {
-            "search.space": {dimension.path: dimension.domain for dimension in dimensions},
-            "search.when": {dimension.path: dimension.when for dimension in dimensions if dimension.when},
-        }
-    )
+    read = _validate(document, find_method)
+    method, dimensions = read.method, _dimensions(read, document)
+    study = read.study.with_values(space_of(dimensions))
     if adjust is not None:
-        study = adjust(study)
-        dimensions = read_dimensions(study, method.settings_model(), document)
+        study, unadjusted = adjust(study), {each.path: each for each in dimensions}
+        dimensions = [
+            unadjusted[each.path] if replace(each, is_default=True) == unadjusted.get(each.path) else each
+            for each in read_dimensions(study, method.settings_model(), document)
+        ]
     if any(path.startswith("lode.") for path in study.search.space):
         if study.data.scenario == "domain":
             raise document.refuse("search.space.lode", NO_LODE_ON_DOMAINS)
@@ -88,13 +99,63 @@ def validate_study(
         if document.values.get("lode", {}) is None:
             problem = "lode is null, but its fields are searched. Set search.space.lode to null as well."
             raise document.refuse("lode", problem)
-    check_corners(study.run_config(), dimensions, lambda run: _check_run(run, method), document)
+    check_corners(study.run_config(), dimensions, lambda run: check_run(run, method), document)
     _check_stages(study, dimensions, document)
     _check_protocol(study, method, document)
     return CheckedStudy(study, dimensions)
 
 
-def _validate(document: Document, find_method: FindMethod) -> tuple[StudyConfig, type[Declarations]]:
+def space_of(dimensions: list[Dimension]) -> dict[str, Any]:
+    return {
+        "search.space": {dimension.path: dimension.domain for dimension in dimensions},
+        "search.when": {dimension.path: dimension.when for dimension in dimensions if dimension.when},
+    }
+
+
+def _dimensions(read: _Read, document: Document) -> list[Dimension]:
+    study, method, run = read.study, read.method, read.study.run_config()
+    usual: dict[str, Any] = {"train.lr": "auto", **method.search_space, **LODE_SPACE}
+    if "space" in (document.values.get("search") or {}):
+        names = {fold_key(path): path for path in usual}
+        if unknown := next((path for path in read.auto_ranges if fold_key(path) not in names), None):
+            raise document.refuse(
+                f"search.space.{unknown}", "it has no default range. Give a list or a range."
+            )
+        paths = [names[fold_key(path)] for path in read.auto_ranges]
+    else:
+        paths = [*method.search_space, *(LODE_SPACE if study.lode else ())]
+    supplied = {path: usual[path] for path in paths}
+    ours = {path for path, domain in supplied.items() if is_auto(domain) or _is_bundled(path, domain, method)}
+    if needs_range := is_auto(supplied.get("train.lr")):
+        supplied["train.lr"] = rate_range(method.recipe, run, [])
+
+    def dimensions_with(domains: dict[str, Any]) -> list[Dimension]:
+        whole = study.with_values({"search.space": study.search.space | supplied | domains})
+        return read_dimensions(whole, method.settings_model(), document)
+
+    dimensions = dimensions_with({})
+    searched = {each.path: each.ends for each in dimensions}
+    if needs_range:
+        dimensions = dimensions_with({"train.lr": rate_range(method.recipe, run, dimensions)})
+    elif read.rate_is_default and "train.lr" not in searched:
+        # No one rate suits both SGD and Adam, so a search over the two must try a rate for each.
+        rates = starting_rates(method.recipe, run, searched.get("train.optimizer", []))
+        dimensions = dimensions_with({"train.lr": rates}) if len(rates) > 1 else dimensions
+    check = partial(check_run, method=method)
+    return [
+        around_the_start(replace(each, is_default=True), run, check) if each.path in ours else each
+        for each in dimensions
+    ]
+
+
+def _is_bundled(path: str, domain: Any, method: type[Declarations]) -> bool:
+    """A user's class may have copied our ranges into its `search_space`, beside its own."""
+    bundled = (each for each in method.__mro__ if each.__module__.startswith("lode_tune."))
+    spaces = [LODE_SPACE, *(vars(each).get("search_space", {}) for each in bundled)]
+    return any(space.get(path) is domain for space in spaces)
+
+
+def _validate(document: Document, find_method: FindMethod) -> _Read:
     values = copy.deepcopy(document.values)
     values.pop("evidence", None)
     for section in ("data", "method", "model", "train", "search", "replay", "resources", "tracking"):
@@ -103,8 +164,15 @@ def _validate(document: Document, find_method: FindMethod) -> tuple[StudyConfig,
     if document.exported_method is not None:
         # An export lists every field of its time, so one that it lacks came with a later release.
         values = RunConfig.with_former_values(values)
+    drop_auto_rate(train := values["train"])
+    first_task = train.get("first_task") if isinstance(train, dict) else None
+    open_paths = {"train.first_task.lr"} if drop_auto_rate(first_task) else set()
+    auto_ranges = []
     if isinstance(search := values["search"], dict):
-        search["space"] = flatten_space(search.get("space") or {}, document)
+        search["space"] = space = flatten_space(search.get("space") or {}, document)
+        if isinstance(space, dict):
+            auto_ranges = [path for path, domain in space.items() if is_auto(domain)]
+            search["space"] = {path: domain for path, domain in space.items() if path not in auto_ranges}
         search["when"] = flatten_conditions(search.get("when") or {})
         _inherit_transfer_fields(search.get("protocol"), values["data"])
     study = validated(StudyConfig, values, document)
@@ -121,8 +189,13 @@ def _validate(document: Document, find_method: FindMethod) -> tuple[StudyConfig,
         for section in ("train", "model")
         for field in getattr(study, section).model_fields_set
     }
+    written |= {f"method.{field}" for field in settings.model_fields_set}
     defaults = {path: value for path, value in method.defaults.items() if path not in written}
     study = study.with_values({**defaults, "method": {"name": name, **settings.model_dump(mode="json")}})
+    open_paths |= {"train.momentum", "train.lr"} - written - ({"train.lr"} & method.defaults.keys())
+    study = study.with_values(optimiser_defaults(study, method.recipe, open_paths))
+    suited = method.suited_defaults(study)
+    study = study.with_values({path: value for path, value in suited.items() if path not in written})
     if study.lode is not None and method.no_lode:
         raise document.refuse("lode", f"LODE can't join {name}: {method.no_lode} Remove the lode section.")
     if study.data.scenario == "domain" and method.no_domains:
@@ -130,20 +203,20 @@ def _validate(document: Document, find_method: FindMethod) -> tuple[StudyConfig,
     if study.data.scenario == "domain" and study.lode is not None:
         raise document.refuse("lode", f"{NO_LODE_ON_DOMAINS} Remove the lode section.")
     try:
-        _check_run(study, method)
+        check_run(study, method)
     except ValueError as error:
         raise document.refuse("method", str(error)) from None
-    return study, method
+    return _Read(study, method, auto_ranges, "train.lr" in open_paths)
 
 
-def _check_run(run: RunConfig, method: type[Declarations]) -> None:
+def check_run(run: RunConfig, method: type[Declarations]) -> None:
     if run.train.optimizer != "sgd" and run.train.momentum:
         raise ValueError("train.momentum is SGD's; with Adam or AdamW, set it to 0.")
     method.settings_model().model_validate(run.method.settings)
     method.check(run)
     if run.train.first_task:
         try:
-            _check_run(run.model_copy(update={"train": run.train.for_task(0)}), method)
+            check_run(run.model_copy(update={"train": run.train.for_task(0)}), method)
         except ValueError as error:
             raise ValueError(f"in train.first_task, {error}") from None
 

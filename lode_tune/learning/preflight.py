@@ -3,13 +3,19 @@
 import logging
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import psutil
 import torch
 
+from lode_tune.config.default_space import ROOM, around_the_start, beyond_near_one
+from lode_tune.config.rates import suited_rates
 from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension, corners
+from lode_tune.config.study_file import Range, StudyConfig
+from lode_tune.config.validation import check_run, space_of
 from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
 from lode_tune.learning.acceleration.devices import CPU
@@ -31,6 +37,7 @@ RESNET_STRIDE = 8
 FEWEST_NORMALISED = 5
 # A ResNet-18 keeps at least this many maps of its first stage's size for the backward pass.
 KEPT_MAPS = 16
+FAR_ABOVE_USUAL_RATES = 3  # times the top of the default range
 
 
 def settle_for_data(config: Config, image_shape: tuple[int, int, int]) -> Config:
@@ -44,6 +51,32 @@ def settle_for_data(config: Config, image_shape: tuple[int, int, int]) -> Config
     return config.with_values(
         {path: value for path, value in choices.items() if config.value_at(path) == "auto"}
     )
+
+
+def settle_method(config: Config, stream: Stream, sources: Sources) -> Config:
+    """With definite values for the method's `auto` fields. Give it the stream of the final training."""
+    return config.with_values(find_method(config.method.name, sources)[1].values_for_data(config, stream))
+
+
+def settle_study(
+    study: StudyConfig, dimensions: Sequence[Dimension], stream: Stream, sources: Sources
+) -> tuple[StudyConfig, list[Dimension]]:
+    """As `settle_method`, and with the default ranges of those fields fitted around their values."""
+    settled = settle_method(study, stream, sources)
+    run, check = settled.run_config(), partial(check_run, method=find_method(study.method.name, sources)[1])
+
+    def fitted(dimension: Dimension) -> Dimension:
+        if not dimension.is_default or study.value_at(dimension.path) != "auto":
+            return dimension
+        dimension = around_the_start(dimension, run, check)
+        if not (dimension.near_one and isinstance(dimension.domain, Range)):
+            return dimension
+        # A decay much nearer to 1 would outlast the tasks for which this one was chosen.
+        high = min(dimension.domain.high, beyond_near_one(run.value_at(dimension.path), 1 / ROOM))
+        return replace(dimension, domain=dimension.domain.model_copy(update={"high": high}))
+
+    fitted_dimensions = list(map(fitted, dimensions))
+    return settled.with_values(space_of(fitted_dimensions)), fitted_dimensions
 
 
 def require_room_for_a_step(config: RunConfig, stream: Stream, method: type[Method]) -> None:
@@ -71,20 +104,22 @@ def review(
 
     The method's own warnings are for the first stream.
     """
-    stream = streams[0]
+    stream, config = streams[0], settle_method(config, streams[-1], sources)
     _, method = find_method(config.method.name, sources)
     _require_a_usable_backbone(config, stream, method, sources)
     try:
         for other in streams[1:]:
             method.cautions(config, other)
         searched = {dimension.path for dimension in dimensions}
+        chosen = {dimension.path for dimension in dimensions if not dimension.is_default}
         cautions = {
-            path: text for path, text in method.cautions(config, stream).items() if path not in searched
+            path: text for path, text in method.cautions(config, stream).items() if path not in chosen
         }
         for dimension in dimensions:
             for end in dimension.ends:
                 found = method.cautions(config.with_values({dimension.path: end}), stream)
-                cautions |= {path: text for path, text in found.items() if path == dimension.path}
+                if dimension.path in chosen and dimension.path in found:
+                    cautions[dimension.path] = found[dimension.path]
     except ValueError as error:
         raise InputError(str(error)) from None
     _require_a_scoring(config, streams, method, dimensions)
@@ -95,11 +130,27 @@ def review(
         )
     if config.model.frozen and config.train.backbone_lr_scale != 1:
         cautions["train.backbone_lr_scale"] = "it can't act, because model.frozen is true."
+    cautions |= _rates_far_too_high(config, method)
     for path in searched:
         if reason := _why_inert(path, config, method, len(method.task_groups(stream.tasks)), searched):
             cautions[path] = f"it is searched but can't act: {reason}."
     for path, text in sorted(cautions.items()):
         log.warning("%s: %s", path, text)
+
+
+def _rates_far_too_high(config: RunConfig, method: type[Method]) -> dict[str, str]:
+    """A stated rate is kept, but it may have been written for another optimiser or network."""
+    if issubclass(method, ClosedFormMethod) or "train.lr" in method.defaults:
+        return {}
+    for train in (config.train, config.train.for_task(0)):
+        usual = suited_rates(method.recipe, config.model, train)
+        if train.lr > FAR_ABOVE_USUAL_RATES * usual.high:
+            return {
+                "train.lr": f"{train.lr:g} is far above the usual {usual.low:g} to {usual.high:g} for "
+                f"{train.optimizer} on this network, and may wreck it. "
+                "For a rate that suits both, write auto."
+            }
+    return {}
 
 
 def _require_a_usable_backbone(

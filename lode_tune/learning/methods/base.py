@@ -7,6 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from lode_tune.config.rates import Recipe
 from lode_tune.config.run import Count, RunConfig, TrainConfig
 from lode_tune.config.section import Formerly, Section
 from lode_tune.data.batches import Batch, TrainingRows
@@ -38,7 +39,8 @@ class Method(nn.Module):
 
     numerics: ClassVar[int] = 1  # raise it with any change that moves what this method scores
     defaults: ClassVar[Mapping[str, Any]] = {}  # for `train` and `model` fields, by path
-    search_space: ClassVar[Mapping[str, Any]] = {"train.lr": {"low": 0.003, "high": 0.3, "log": True}}
+    recipe: ClassVar[Recipe] = Recipe()  # gives the learning rate and its range, where nobody states them
+    search_space: ClassVar[Mapping[str, Any]] = {"train.lr": "auto"}
     no_lode: ClassVar[str | None] = None  # why LODE can't join, if it can't
     no_domains: ClassVar[str | None] = None  # why every task must bring new classes, if it must
     second_task_fields: ClassVar[tuple[str, ...]] = ()  # of `Settings`: those that can't act in task 1
@@ -66,6 +68,8 @@ class Method(nn.Module):
         # Not the whole config: a shared first task is sound only while no method can see rho or C.
         # For the same reason, it sees the later tasks' training fields only once they apply.
         self.train_config = config.train.for_task(0)
+        if unsettled := self.values_for_data(config, stream):
+            config = config.with_values(unsettled)
         self.settings = self.Settings.model_validate(config.method.settings)
         self.generator = generator
         self.data = TrainingRows(stream, config.data, generator)
@@ -88,6 +92,16 @@ class Method(nn.Module):
     @classmethod
     def settings_model(cls) -> type[Section]:
         return cls.Settings
+
+    @classmethod
+    def suited_defaults(cls, config: RunConfig) -> Mapping[str, Any]:
+        """Values, by path, for fields whose usual default can't go with this config. A file's own stay."""
+        return {}
+
+    @classmethod
+    def values_for_data(cls, config: RunConfig, stream: Stream) -> Mapping[str, Any]:
+        """Definite values, by path, for those of its fields that are `auto`."""
+        return {}
 
     @classmethod
     def check(cls, config: RunConfig) -> None:

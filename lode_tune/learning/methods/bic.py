@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
+from lode_tune.config.rates import Recipe
 from lode_tune.config.run import RunConfig, TrainConfig
 from lode_tune.config.section import Formerly
 from lode_tune.data.batches import Batch
@@ -62,15 +63,15 @@ class Bic(ExemplarMethod):
             True, description="multiply weight decay by T / t in task t of T"
         )
 
+    recipe = Recipe(0.03, 0.01, 0.1, momentum=0.9)
     defaults = {
-        "train.lr": 0.03,
         "train.momentum": 0.9,
         "train.weight_decay": 2e-4,
         "train.schedule": "step",
         "train.milestones": [0.4, 0.6, 0.8],
     }
     search_space = {
-        "train.lr": {"low": 0.01, "high": 0.1, "log": True},
+        "train.lr": "auto",
         "method.held_out": [0.1, 0.2],
         "method.scale_distillation": [False, True],
         "method.scale_weight_decay": [True, False],

@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
+from lode_tune.config.rates import Recipe
 from lode_tune.config.section import Formerly
 from lode_tune.data.batches import Batch
 from lode_tune.learning.methods.families import AveragingMethod
@@ -32,9 +33,9 @@ class ClsEr(AveragingMethod):
         )
 
     settings: Settings
-    defaults = {"train.lr": 0.1}
+    recipe = Recipe(0.1, 0.01, 0.2)
     search_space = {
-        "train.lr": {"low": 0.01, "high": 0.2, "log": True},
+        "train.lr": "auto",
         "method.ema_update_rate": {"low": 0.05, "high": 1.0, "log": True},
         "method.consistency_weight": {"low": 0.1, "high": 0.3},
         "method.plastic_update_rate": [0.0, 0.08, 0.3, 0.9],

@@ -3,6 +3,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
+from lode_tune.config.rates import Recipe
 from lode_tune.data.batches import Batch
 from lode_tune.learning.methods.base import ReplayMethod
 
@@ -18,7 +19,7 @@ class Er(ReplayMethod):
     class Settings(ReplayMethod.Settings):
         joint_forward: bool = Field(False, description="put both batches through one forward pass")
 
-    defaults = {"train.lr": 0.1}
+    recipe = Recipe(0.1)
     static_step = True
     takes_features = True
 

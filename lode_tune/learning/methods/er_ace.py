@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
+from lode_tune.config.rates import Recipe
 from lode_tune.data.batches import Batch
 from lode_tune.learning.methods.base import ReplayMethod
 from lode_tune.learning.networks.heads import CosineHead
@@ -25,7 +26,7 @@ class ErAce(ReplayMethod):
         )
 
     largest_label: Tensor
-    defaults = {"train.lr": 0.1}
+    recipe = Recipe(0.1)
     search_space = {**ReplayMethod.search_space, "method.head": ["cosine", "linear"]}
     no_lode = "its new-task loss already leaves the old classes out, much as LODE does with rho 0."
     no_domains = "its loss keeps the new classes apart from the old ones."

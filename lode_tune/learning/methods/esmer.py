@@ -41,6 +41,11 @@ class Esmer(AveragingMethod):
     takes_features = True
 
     @classmethod
+    def suited_defaults(cls, config: RunConfig) -> dict[str, int]:
+        epochs = min(config.train.epochs, config.train.for_task(0).epochs)
+        return {"method.warmup_epochs": min(config.value_at("method.warmup_epochs"), epochs - 1)}
+
+    @classmethod
     def check(cls, config: RunConfig) -> None:
         if config.train.epochs <= (warmup := config.value_at("method.warmup_epochs")):
             raise ValueError(

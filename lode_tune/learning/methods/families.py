@@ -5,6 +5,7 @@ batch; o gives the logits and f the features; a prime marks the teacher; CE is t
 NEW is the mean new-task loss: plain cross-entropy, or LODE's decoupled loss.
 """
 
+import statistics
 from typing import Annotated, Any, ClassVar, Literal
 
 import torch
@@ -12,7 +13,8 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from lode_tune.config.run import RunConfig
+from lode_tune.config.rates import rounded
+from lode_tune.config.run import Auto, RunConfig
 from lode_tune.config.section import NEAR_ONE, Formerly
 from lode_tune.data.batches import Batch
 from lode_tune.data.stream import Stream, Task
@@ -25,7 +27,8 @@ from lode_tune.learning.networks.network import AveragedNetwork, Teacher
 Weight = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 UpdateRate = Annotated[
-    float, Field(ge=0, le=1, description="the probability that a step updates the averaged network")
+    Annotated[float, Field(ge=0, le=1)] | Auto,
+    Field(description="the probability that a step updates the averaged network; auto suits a task's length"),
 ]
 ConsistencyWeight = Annotated[
     Weight, Field(description="weighs the squared error to the averaged network's logits on a replay batch")
@@ -41,19 +44,44 @@ AugmentFirstView = Annotated[
 
 # The jitter of PODNet's and PASS's authors, 63 / 255.
 AUTHORS_BRIGHTNESS = 0.247
-# In the LODE paper's CIFAR runs, the moving average spans about one task.
+AUTHORS_ALPHA = 0.999
+# In the LODE paper's CIFAR runs, the moving average spans from 0.6 to 1.3 tasks.
+AUTHORS_LOOK_BACK_IN_TASKS = 1.3
 LONGEST_LOOK_BACK_IN_TASKS = 1.5
+SHORT_RUNS_LOOK_BACK_IN_TASKS = 0.5
+FEWEST_UPDATES_AVERAGED = 10
 
 
 class AveragingMethod(ReplayMethod):
     """Trains one network, and predicts with an exponential moving average of its parameters."""
 
     class Settings(ReplayMethod.Settings):
-        alpha: Annotated[float, NEAR_ONE] = Field(
-            0.999, ge=0, lt=1, description="the decay of the moving average"
+        alpha: Annotated[Annotated[float, Field(ge=0, lt=1)] | Auto, NEAR_ONE] = Field(
+            "auto", description="the decay of the moving average; auto suits a task's length"
         )
-        ema_update_rate: UpdateRate = 0.1
+        ema_update_rate: UpdateRate = "auto"
         consistency_weight: ConsistencyWeight = 0.15
+
+    authors_update_rate: ClassVar[float] = 0.1
+
+    @classmethod
+    def values_for_data(cls, config: RunConfig, stream: Stream) -> dict[str, float]:
+        """The authors' values, unless the average would then trail the trained network by several tasks."""
+        given = {path: config.value_at(path) for path in ("method.alpha", "method.ema_update_rate")}
+        if "auto" not in given.values():
+            return {}
+        given_alpha, given_rate = given.values()
+        alpha = AUTHORS_ALPHA if given_alpha == "auto" else given_alpha
+        rate = cls.authors_update_rate if given_rate == "auto" else given_rate
+        steps = statistics.median(steps_by_task(config, stream))
+        if rate and 1 / (1 - alpha) > rate * AUTHORS_LOOK_BACK_IN_TASKS * steps:
+            span = SHORT_RUNS_LOOK_BACK_IN_TASKS * steps
+            if given_rate == "auto":
+                updates = FEWEST_UPDATES_AVERAGED if given_alpha == "auto" else 1 / (1 - alpha)
+                rate = min(1.0, max(rate, rounded(updates / span)))
+            if given_alpha == "auto":
+                alpha = max(0.0, round(1 - float(f"{1 / (rate * span):.2g}"), 12))
+        return dict(zip(given, (alpha, rate), strict=True))
 
     def setup(self) -> None:
         super().setup()

@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from lode_tune.config.rates import Recipe
 from lode_tune.data.batches import Batch
 from lode_tune.learning.methods.base import Method
 
@@ -12,7 +13,7 @@ class Finetune(Method):
     loss = NEW(B)
     """
 
-    defaults = {"train.lr": 0.1}
+    recipe = Recipe(0.1)
     static_step = True
     takes_features = True
 

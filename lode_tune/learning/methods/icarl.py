@@ -38,9 +38,9 @@ class Icarl(ExemplarMethod):
         )
 
     settings: Settings
-    defaults = {"train.lr": 0.03, "train.weight_decay": 5e-4}
+    defaults = {"train.weight_decay": 5e-4}
     search_space = {
-        "train.lr": {"low": 0.003, "high": 0.3, "log": True},
+        "train.lr": "auto",
         "train.weight_decay": {"low": 2e-5, "high": 5e-3, "log": True},
     }
     static_step = True

@@ -6,12 +6,15 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
+from lode_tune.config.rates import Recipe
 from lode_tune.config.run import Count, RunConfig
 from lode_tune.config.section import Formerly
 from lode_tune.data.batches import Batch
 from lode_tune.learning.methods.base import ReplayMethod
 from lode_tune.learning.networks.network import Network
 from lode_tune.learning.optimisation import by_share_of_rate, rate_factor
+
+CANDIDATES_FOR_EACH_REPLAYED = 5  # the authors' ratio
 
 
 class Mir(ReplayMethod):
@@ -30,11 +33,17 @@ class Mir(ReplayMethod):
             True, description="the virtual step leaves frozen parameters alone, as the real step does"
         )
 
-    defaults = {"train.lr": 0.1}
+    recipe = Recipe(0.1)
     search_space = {**ReplayMethod.search_space, "method.candidates": [64, 160, 320]}
     second_task_fields = ("candidates", "replay_batch")
     takes_features = True
     # The step is not static, because only the device knows how many old examples the buffer still holds.
+
+    @classmethod
+    def suited_defaults(cls, config: RunConfig) -> dict[str, int]:
+        replayed = config.value_at("method.replay_batch")
+        too_few = config.value_at("method.candidates") <= replayed
+        return {"method.candidates": CANDIDATES_FOR_EACH_REPLAYED * replayed} if too_few else {}
 
     @classmethod
     def check(cls, config: RunConfig) -> None:

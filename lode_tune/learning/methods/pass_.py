@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
+from lode_tune.config.rates import Recipe
 from lode_tune.config.run import RunConfig
 from lode_tune.config.section import Formerly
 from lode_tune.data.augment import jitter_brightness
@@ -40,16 +41,16 @@ class Pass(Method):
     settings: Settings
     prototypes: Tensor
     radius: Tensor
+    recipe = Recipe(1e-3, 1e-4, 5e-3, adam=True, sgd_factor=0.03)  # its temperature gives large gradients
     defaults = {
         "train.optimizer": "adam",
-        "train.lr": 1e-3,
         "train.weight_decay": 2e-4,
         "train.batch_size": 64,
         "train.schedule": "step",
         "train.milestones": [0.45, 0.9],
     }
     search_space = {
-        "train.lr": {"low": 1e-4, "high": 5e-3, "log": True},
+        "train.lr": "auto",
         "method.distillation_weight": {"low": 1.0, "high": 30.0, "log": True},
         "method.prototype_weight": {"low": 1.0, "high": 10.0, "log": True},
     }

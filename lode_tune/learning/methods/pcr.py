@@ -2,6 +2,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from lode_tune.config.rates import Recipe
 from lode_tune.data.augment import two_views
 from lode_tune.data.batches import Batch
 from lode_tune.learning.methods.base import ReplayMethod
@@ -30,9 +31,9 @@ class Pcr(ReplayMethod):
         temperature: Positive = Field(0.09, description="divides the cosines")
         augment_first_view: AugmentFirstView = True
 
-    defaults = {"train.lr": 0.1}
+    recipe = Recipe(0.1, 0.01, 0.3)
     search_space = {
-        "train.lr": {"low": 0.01, "high": 0.3, "log": True},
+        "train.lr": "auto",
         "method.temperature": {"low": 0.05, "high": 0.2, "log": True},
         "method.augment_first_view": [True, False],
     }

@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
+from lode_tune.config.rates import FROZEN, Recipe
 from lode_tune.config.run import RunConfig
 from lode_tune.config.section import Formerly
 from lode_tune.data.augment import jitter_brightness
@@ -15,6 +16,7 @@ from lode_tune.learning.networks.heads import CosineHead
 from lode_tune.plugins import is_reference
 
 KMEANS_ROUNDS = 25
+SGD_BALANCING_RATE = 0.05  # the authors'
 
 
 class ProxyHead(CosineHead):
@@ -60,7 +62,7 @@ class PodNet(CosineMethod):
         feature_weight: Weight = Field(1.0, description="weighs the distillation of the final features")
         proxies: int = Field(10, ge=1, le=1000, description="proxies for each class")
         balance_epochs: int = Field(
-            20, ge=0, description="epochs of training the proxies on the exemplars, at learning rate 0.05"
+            20, ge=0, description="epochs of training the proxies on the exemplars alone"
         )
         balance_batch_norm: Annotated[bool, Formerly(False)] = Field(
             True, description="let those epochs update the batch-norm statistics"
@@ -71,14 +73,15 @@ class PodNet(CosineMethod):
         )
 
     settings: Settings
+    numerics = 2
+    recipe = Recipe(0.03, 0.01, 0.1, momentum=0.9, sgd_factor=3)  # cosines give small gradients
     defaults = {
-        "train.lr": 0.03,
         "train.momentum": 0.9,
         "train.weight_decay": 5e-4,
         "train.schedule": "cosine",
     }
     search_space = {
-        "train.lr": {"low": 0.01, "high": 0.1, "log": True},
+        "train.lr": "auto",
         "method.spatial_weight": {"low": 1.0, "high": 8.0, "log": True},
         "method.feature_weight": {"low": 1.0, "high": 10.0, "log": True},
         "method.classifier": ["head", "nearest_mean"],
@@ -134,7 +137,8 @@ class PodNet(CosineMethod):
             return self.classification(features, batch.labels)
 
         if self.task.index:
-            balancing = {"epochs": self.settings.balance_epochs, "lr": 0.05, "schedule": "constant"}
+            rate = SGD_BALANCING_RATE if self.train_config.optimizer == "sgd" else FROZEN["adam"].start
+            balancing = {"epochs": self.settings.balance_epochs, "lr": rate, "schedule": "constant"}
             self.train(self.settings.balance_batch_norm)
             self.fit(
                 self.network.head.parameters(),

@@ -3,6 +3,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
+from lode_tune.config.rates import Recipe
 from lode_tune.config.run import Count
 from lode_tune.data.augment import two_views
 from lode_tune.data.batches import Batch
@@ -39,9 +40,9 @@ class Scr(ReplayMethod):
         )
         augment_first_view: AugmentFirstView = True
 
-    defaults = {"train.lr": 0.1}
+    recipe = Recipe(0.1, 0.03, 0.3)
     search_space = {
-        "train.lr": {"low": 0.03, "high": 0.3, "log": True},
+        "train.lr": "auto",
         "method.temperature": [0.07, 0.1, 0.2],
         "method.augment_first_view": [True, False],
     }

@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
+from lode_tune.config.rates import Recipe
 from lode_tune.config.run import Count, RunConfig
 from lode_tune.data.batches import Batch
 from lode_tune.data.stream import Stream, Task
@@ -49,15 +50,15 @@ class Ssil(ExemplarMethod):
         )
 
     settings: Settings
+    recipe = Recipe(0.01, 0.003, 0.1, momentum=0.9)
     defaults = {
-        "train.lr": 0.01,
         "train.momentum": 0.9,
         "train.weight_decay": 1e-4,
         "train.schedule": "step",
         "train.milestones": [0.4, 0.8],
     }
     search_space = {
-        "train.lr": {"low": 0.003, "high": 0.1, "log": True},
+        "train.lr": "auto",
         "method.replay_batch": [8, 16, 32],
         "method.distillation_weight": [0.25, 1.0],
     }

@@ -6,8 +6,9 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
+from lode_tune.config.rates import Recipe
 from lode_tune.data.batches import Batch
-from lode_tune.learning.methods.families import AveragingMethod, ConsistencyWeight, UpdateRate, Weight
+from lode_tune.learning.methods.families import AveragingMethod, ConsistencyWeight, Weight
 
 
 class GatedHead(nn.Module):
@@ -57,7 +58,6 @@ class Tamil(AveragingMethod):
     """
 
     class Settings(AveragingMethod.Settings):
-        ema_update_rate: UpdateRate = 0.05
         consistency_weight: ConsistencyWeight = 0.1
         label_weight: Weight = Field(0.5, description="weighs the cross-entropy on a replay batch")
         discrepancy_weight: Weight = Field(
@@ -66,8 +66,10 @@ class Tamil(AveragingMethod):
 
     settings: Settings
     task_of_class: Tensor
+    authors_update_rate = 0.05
+    recipe = Recipe(0.03, 0.01, 0.2)
     search_space = {
-        "train.lr": {"low": 0.01, "high": 0.2, "log": True},
+        "train.lr": "auto",
         "method.label_weight": {"low": 0.5, "high": 1.0},
         "method.consistency_weight": {"low": 0.1, "high": 0.3},
         "method.ema_update_rate": {"low": 0.05, "high": 1.0, "log": True},

@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
+from lode_tune.config.rates import Recipe
 from lode_tune.config.run import Count
 from lode_tune.data.batches import Batch
 from lode_tune.learning.methods.families import CosineMethod, Weight
@@ -38,9 +39,10 @@ class Ucir(CosineMethod):
         negatives: Count = Field(2, description="new classes that each exemplar is ranked against")
 
     settings: Settings
-    defaults = {"train.lr": 0.03, "train.momentum": 0.9, "train.weight_decay": 5e-4, "train.schedule": "step"}
+    recipe = Recipe(0.03, 0.01, 0.1, momentum=0.9, sgd_factor=3)  # cosines give small gradients
+    defaults = {"train.momentum": 0.9, "train.weight_decay": 5e-4, "train.schedule": "step"}
     search_space = {
-        "train.lr": {"low": 0.01, "high": 0.1, "log": True},
+        "train.lr": "auto",
         "method.feature_weight": {"low": 1.0, "high": 10.0, "log": True},
         "method.margin": [0.2, 0.5],
         "method.classifier": ["head", "nearest_mean"],

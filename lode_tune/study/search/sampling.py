@@ -98,10 +98,11 @@ class Proposer:
 
     def _copy(self, run: Run, number: int, known: bool, worst: float) -> FrozenTrial:
         def copy(state: TrialState, **results: Any) -> FrozenTrial:
+            values = self._modelled_values(run, number)
             params = {
-                each.path: _as_sampled(each, run.values[each.path])
+                each.path: _as_sampled(each, values[each.path])
                 for each in self.dimensions
-                if each.path in run.values
+                if each.path in values
             }
             distributions = {path: self._sampled[path] for path in params}
             return optuna.trial.create_trial(
@@ -120,6 +121,16 @@ class Proposer:
             return copy(TrialState.COMPLETE, value=worst)
         reached = {len(run.history): run.curve[len(run.history)]} if run.state == "pruned" else {}
         return copy(TrialState.PRUNED, intermediate_values=reached)
+
+    def _modelled_values(self, run: Run, number: int) -> dict[str, Any]:
+        """GP models only the fields that every trial has. TPE models a field on the trials that have it.
+
+        A field whose condition failed had no effect, so any value is true of that trial. Random ones show GP
+        as much, where one fixed value would leave it exploring the others.
+        """
+        if self.config.search.sampler != "gp" or self._sampled.keys() <= run.values.keys():
+            return run.values
+        return self._draw(optuna.samplers.RandomSampler(self._seed(number, "unused")), []) | run.values
 
     def _draw(self, sampler: optuna.samplers.BaseSampler, history: list[FrozenTrial]) -> dict[str, Any]:
         with quiet_optuna():
