@@ -7,11 +7,12 @@ import pytest
 
 from lode_tune.config.documents import bundled_studies, read_documents
 from lode_tune.config.parsing import Document
-from lode_tune.config.validation import validate_study
+from lode_tune.config.validation import CheckedStudy, validate_study
 from lode_tune.learning.methods import METHODS, find_method
 from lode_tune.learning.methods.closed_form import ClosedFormMethod
-from lode_tune.learning.preflight import settle_for_data
+from lode_tune.learning.preflight import settle_for_data, settle_study
 from lode_tune.study.report.paper import paper_figure
+from tests.support import small_stream
 
 TABLES = [name for name in bundled_studies() if name.startswith("table")]
 # Table 2 is an ablation at the paper's own values, and searches nothing.
@@ -25,7 +26,8 @@ def entries(name):
 
 def with_defaults(method):
     values = {"data": {"source": "digits"}, "method": {"name": method}}
-    return validate_study(Document(values, "test"), find_method)
+    study = validate_study(Document(values, "test"), find_method)
+    return CheckedStudy(*settle_study(study.config, study.dimensions, small_stream(), {}))
 
 
 def starts_outside_the_space(study):
@@ -83,3 +85,9 @@ def test_table_7_has_the_papers_two_figures():
 @pytest.mark.parametrize("name", ["table1-tiny-500", "table1-tiny-5120"])
 def test_joint_starts_from_the_authors_learning_rate_on_tiny_imagenet(name):
     assert entries(name)["joint"].config.train.lr == 0.03
+
+
+@pytest.mark.parametrize("name", bundled_studies())
+def test_a_bundled_study_states_the_published_moving_average(name):
+    for label, study in entries(name).items():
+        assert "auto" not in study.config.method.settings.values(), label

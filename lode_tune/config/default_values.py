@@ -22,7 +22,7 @@ def optimiser_defaults(study: StudyConfig, recipe: Recipe, open_paths: Collectio
     train, first = study.train, dict(study.train.first_task)
     if "train.momentum" in open_paths and train.optimizer != "sgd":
         train = train.model_copy(update={"momentum": 0.0})
-    if first.get("optimizer", "sgd") != "sgd" and train.momentum:
+    if "train.momentum" in open_paths and train.momentum and first.get("optimizer", "sgd") != "sgd":
         first.setdefault("momentum", 0.0)
     if "train.lr" in open_paths:
         train = train.model_copy(update={"lr": suited_rates(recipe, study.model, train).start})

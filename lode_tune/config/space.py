@@ -52,7 +52,7 @@ class Dimension:
     def holds(self, value: Any) -> bool:
         if isinstance(self.domain, list):
             return value in self.domain
-        if value is None or not self.domain.low <= value <= self.domain.high:
+        if not isinstance(value, int | float) or not self.domain.low <= value <= self.domain.high:
             return False
         step = self.domain.step
         return step is None or bool(value == self.point(round((value - self.domain.low) / step)))

@@ -1,10 +1,12 @@
 """What `init` writes: a study file for any method, and a batch script."""
 
+import re
 import subprocess
 
 import pytest
 
 from lode_tune.config.documents import read_documents
+from lode_tune.config.study_file import Range
 from lode_tune.config.validation import validate_study
 from lode_tune.learning.methods import METHODS, find_method
 
@@ -69,3 +71,19 @@ def test_a_new_cpu_study_gets_both_files_and_no_gpu(cli, tmp_path):
     assert cli("init", "mine", "--slurm")[:2] == (0, "mine.yaml\nmine.sbatch\n")
     script = (tmp_path / "mine.sbatch").read_text()
     assert "--nodes=1" in script and "--gpus-per-node" not in script
+
+
+@pytest.mark.parametrize("options", [[], ["--method", "er"], ["--method", "pass"]])
+def test_the_rate_and_its_range_follow_an_edit_of_the_optimiser_and_the_model(cli, tmp_path, options):
+    assert cli("init", "mine", *options)[0] == 0
+    file = tmp_path / "mine.yaml"
+    text = re.sub(r"optimizer: \w+", "optimizer: adamw", file.read_text("utf-8"))
+    file.write_text(text.replace("name: mlp", "name: timm:vit_tiny_patch16_224"), "utf-8")
+    study = read(file)
+    assert study.train.lr == 1e-4
+    assert not options or study.search.space["train.lr"] == Range(low=1e-5, high=1e-3, log=True)
+
+
+def test_a_copy_of_a_bundled_study_keeps_its_rate(cli):
+    assert cli("init", "quickstart")[0] == 0
+    assert read("quickstart.yaml").meaning() == read("quickstart").meaning()

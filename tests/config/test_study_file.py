@@ -156,7 +156,7 @@ def test_json_escapes_are_joined(read):
         ("search:", "search:\n  protocol: {first_tasks: 1}", "first_tasks"),
         ("30", "!!python/object/apply:os.getpid []", "line 3: .*not supported"),
         ("  lr", "\tlr", "line 4: .*Indent with spaces"),
-        ("data:", "format: 3\ndata:", "Upgrade lode-tune"),
+        ("data:", "format: 99\ndata:", "Upgrade lode-tune"),
         ("data:", "extends: s.yaml\ndata:", "in a circle"),
     ],
 )

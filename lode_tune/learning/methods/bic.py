@@ -1,5 +1,6 @@
 from typing import Annotated
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from pydantic import Field
@@ -9,8 +10,10 @@ from lode_tune.config.rates import Recipe
 from lode_tune.config.run import RunConfig, TrainConfig
 from lode_tune.config.section import Formerly
 from lode_tune.data.batches import Batch
+from lode_tune.data.stream import Stream
 from lode_tune.learning.memory import herd
 from lode_tune.learning.methods.families import ExemplarMethod, refuse_scoring_within_tasks
+from lode_tune.plugins import Sources
 
 TEMPERATURE = 2
 # The correction has two parameters and a convex loss, so full batches take it to convergence.
@@ -63,6 +66,8 @@ class Bic(ExemplarMethod):
             True, description="multiply weight decay by T / t in task t of T"
         )
 
+    groups: Tensor  # identical training images have the same number
+    numerics = 2
     recipe = Recipe(0.03, 0.01, 0.1, momentum=0.9)
     defaults = {
         "train.momentum": 0.9,
@@ -79,6 +84,12 @@ class Bic(ExemplarMethod):
     second_task_fields = ("scale_distillation",)
     static_step = True
     takes_features = True
+
+    def __init__(
+        self, config: RunConfig, stream: Stream, generator: torch.Generator, sources: Sources
+    ) -> None:
+        super().__init__(config, stream, generator, sources)
+        self.register_buffer("groups", torch.tensor(stream.train.known_groups()), persistent=False)
 
     @classmethod
     def check(cls, config: RunConfig) -> None:
@@ -106,7 +117,7 @@ class Bic(ExemplarMethod):
         """The same number of examples from each class, old or new."""
         rows, classes = super().training_rows(), self.task.classes
         from_start = self.settings.hold_out_from_start
-        by_class = [rows[self.data.labels[rows] == label] for label in range(classes.stop)]
+        by_class = [self.distinct(rows[self.data.labels[rows] == label]) for label in range(classes.stop)]
         # `choose_exemplars` has put the images that were never trained on first in each old class.
         in_order = classes.start if from_start else 0
         by_class[in_order:] = map(self.shuffled, by_class[in_order:])
@@ -120,9 +131,14 @@ class Bic(ExemplarMethod):
             )
         return torch.cat([members[:count] for members in by_class])
 
+    def distinct(self, rows: Tensor) -> Tensor:
+        """The first of each set of identical images, in their order."""
+        _, first = np.unique(self.groups[rows].cpu().numpy(), return_index=True)
+        return rows[np.sort(first).tolist()]
+
     def training_rows(self) -> Tensor:
         rows = super().training_rows()
-        return rows[~torch.isin(rows, self.held_out)]
+        return rows[~torch.isin(self.groups[rows], self.groups[self.held_out])]
 
     def loss(self, batch: Batch) -> Tensor:
         logits, old, seen = self.network(batch.images), self.task.classes.start, self.task.classes.stop

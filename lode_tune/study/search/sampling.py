@@ -17,6 +17,7 @@ from lode_tune.study.store.records import Manifest, Run, short_hash
 
 RANDOM_TRIALS = 6
 DIGITS = 4
+SECOND_THOUGHTS = 10  # by the sampler, when it varies only a field whose condition fails
 REDRAWS = 50  # at random, when the sampler repeats a config
 
 
@@ -67,7 +68,7 @@ class Proposer:
     def _whole_proposal(self, trials: Sequence[Run]) -> dict[str, Any]:
         own, tried = {} if trials else self._own_values(), {self._point(run.values) for run in trials}
         if self.config.search.sampler != "grid":
-            values = self._draw(self._sampler(len(trials)), self._history(trials)) | own
+            values = self._modelled_draw(trials) | own
             if self._as_format_1 or self._point(values) not in tried:
                 return values
             sampler = optuna.samplers.RandomSampler(self._seed(len(trials), "again"))
@@ -78,6 +79,24 @@ class Proposer:
                 return values  # rounding has left this range with hardly an untried value
         values = next(point for point in self._grid if self._point(point | own) not in tried) | own
         self._grid = self._grid_points() if own else self._grid
+        return values
+
+    def _modelled_draw(self, trials: Sequence[Run]) -> dict[str, Any]:
+        """To a sampler, a config looks new if it differs in an unused field, so it keeps proposing it.
+
+        GP is then told that config's score. TPE is shown it as a running trial, from which it keeps away.
+        """
+        history = self._history(trials)
+        values = self._draw(self._sampler(len(trials)), history)
+        tried = {self._point(run.values): copy for run, copy in zip(trials, history, strict=False)}
+        for attempt in range(SECOND_THOUGHTS):
+            twin = tried.get(self._point(values))
+            if twin is None or active(values, self.dimensions) == values:
+                break
+            score = twin.value if self.config.search.sampler == "gp" else None
+            state = TrialState.RUNNING if score is None else TrialState.COMPLETE
+            history.append(self._frozen(values, state, value=score))
+            values = self._draw(self._sampler(len(trials), attempt), history)
         return values
 
     def _known(self, trials: Sequence[Run]) -> int:
@@ -98,16 +117,7 @@ class Proposer:
 
     def _copy(self, run: Run, number: int, known: bool, worst: float) -> FrozenTrial:
         def copy(state: TrialState, **results: Any) -> FrozenTrial:
-            values = self._modelled_values(run, number)
-            params = {
-                each.path: _as_sampled(each, values[each.path])
-                for each in self.dimensions
-                if each.path in values
-            }
-            distributions = {path: self._sampled[path] for path in params}
-            return optuna.trial.create_trial(
-                state=state, params=params, distributions=distributions, **results
-            )
+            return self._frozen(self._modelled_values(run, number), state, **results)
 
         if run.state == "running" or not known:
             return copy(TrialState.RUNNING)
@@ -121,6 +131,13 @@ class Proposer:
             return copy(TrialState.COMPLETE, value=worst)
         reached = {len(run.history): run.curve[len(run.history)]} if run.state == "pruned" else {}
         return copy(TrialState.PRUNED, intermediate_values=reached)
+
+    def _frozen(self, values: dict[str, Any], state: TrialState, **results: Any) -> FrozenTrial:
+        params = {
+            each.path: _as_sampled(each, values[each.path]) for each in self.dimensions if each.path in values
+        }
+        distributions = {path: self._sampled[path] for path in params}
+        return optuna.trial.create_trial(state=state, params=params, distributions=distributions, **results)
 
     def _modelled_values(self, run: Run, number: int) -> dict[str, Any]:
         """GP models only the fields that every trial has. TPE models a field on the trials that have it.
@@ -149,8 +166,8 @@ class Proposer:
     def _seed(self, *purpose: object) -> int:
         return int(short_hash([self.config.search.seed, *purpose])[:8], 16)
 
-    def _sampler(self, number: int) -> optuna.samplers.BaseSampler:
-        name, seed = self.config.search.sampler, self._seed(number)
+    def _sampler(self, *purpose: int) -> optuna.samplers.BaseSampler:
+        name, seed = self.config.search.sampler, self._seed(*purpose)
         with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
             if name == "tpe":
                 return optuna.samplers.TPESampler(
