@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import sqlalchemy
@@ -77,8 +77,9 @@ def _is_outdated(store: TrackingStore) -> bool:
 
 
 def _require_current_schema(store: TrackingStore) -> None:
-    # Where the database can't be reached or doesn't exist yet, MLflow's client says so or creates it.
-    with suppress(sqlalchemy.exc.SQLAlchemyError):
+    # MLflow's client creates a missing file. It would retry a database that is down for two minutes, and
+    # hold up every other client in the process, so that error is raised here.
+    with suppress(sqlalchemy.exc.SQLAlchemyError) if store.is_local else nullcontext():
         if _is_outdated(store):
             raise StudyError(
                 "Its tables are those of an earlier MLflow. Back the database up, then run: "

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from lode_tune.config.run import RunConfig, flattened
 from lode_tune.learning.metrics import summarise
 from lode_tune.study.store.formatting import describe_values
-from lode_tune.study.store.records import Run, Selection
+from lode_tune.study.store.records import Manifest, Run, Selection
 
 NAME = "mlflow.runName"
 MAX_NAME_LENGTH = 240
@@ -41,6 +41,11 @@ def role_tags(run: Run, selection: Selection | None) -> dict[str, str]:
 def state_tags(run: Run) -> dict[str, str]:
     tags = {"stage": run.stage, "state": run.state, "trial": run.trial, "reason": run.reason}
     return {name: str(value) for name, value in tags.items() if value is not None}
+
+
+def numerics_tags(manifest: Manifest) -> dict[str, str]:
+    """Runs that differ in these were not trained and scored in the same way."""
+    return {"numerics.core": str(manifest.numerics.core), "numerics.method": str(manifest.numerics.method)}
 
 
 def params(config: RunConfig) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from lode_tune.study.tracking.run_contents import (
     NAME,
     Measurement,
     measurements,
+    numerics_tags,
     params,
     role_tags,
     state_tags,
@@ -82,7 +83,7 @@ class MlflowWriter:
             # It was trained again after a lost checkpoint, and MLflow can't take a metric back.
             self._client.delete_run(self._copies.pop(run.key).id)
             copy = None
-        tags = {PARENT_ID: self._parent.id, **state_tags(run)}
+        tags = {PARENT_ID: self._parent.id, **state_tags(run), **numerics_tags(self._manifest)}
         # While an extension searches there is no selection, and a replay keeps the role that it had.
         if copy is None or selection is not None or "superseded" not in copy.tags:
             tags |= role_tags(run, selection)
@@ -192,7 +193,7 @@ class MlflowWriter:
             dataset = Dataset(source, digest, "code", "{}", profile=data.model_dump_json())
             self._client.log_inputs(self._parent.id, [DatasetInput(dataset)])
         tags = {"data.fingerprint": data.fingerprint, LOGGED: "0", VIEWS: short_hash(views)}
-        self._log(self._parent, tags, settings=fixed)
+        self._log(self._parent, tags | numerics_tags(self._manifest), settings=fixed)
 
     def _drop_results(self, keep: Iterable[str]) -> None:
         """Remove the tags that were true of an earlier winner."""

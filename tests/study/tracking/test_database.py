@@ -12,6 +12,8 @@ from mlflow.store.db.utils import _get_alembic_config
 from lode_tune.data.sources import DataConfig, load_dataset
 from lode_tune.errors import StudyError
 from lode_tune.files import sqlite_url
+from lode_tune.study.tracking import mlflow_internals
+from lode_tune.study.tracking.database import prepare_database
 from lode_tune.study.tracking.location import TrackingStore
 from lode_tune.study.tracking.mlflow_internals import create_database, known_schemas, stored_schema
 from tests.studies import ROOT, assert_tracked, mlflow_runs
@@ -45,10 +47,9 @@ def ids_in(folder):
     ("damage", "mend"),
     [
         ("cut in half", open_ui),
-        pytest.param("cut in half", run_again, marks=slow),
-        *(pytest.param(name, open_ui, marks=slow) for name in ("cut by a byte", "overwritten", "deleted")),
-        *(pytest.param(name, run_again, marks=slow) for name in ("emptied", "deleted", "older")),
-        pytest.param("older", open_ui, marks=slow),
+        pytest.param("emptied", run_again, marks=slow),
+        pytest.param("deleted", open_ui, marks=slow),
+        *(pytest.param("older", mend, marks=slow) for mend in (open_ui, run_again)),
     ],
 )
 def test_a_damaged_file_is_set_aside_and_filled_again_under_the_same_ids(workspace, caplog, damage, mend):
@@ -61,6 +62,18 @@ def test_a_damaged_file_is_set_aside_and_filled_again_under_the_same_ids(workspa
     assert ids_in(folder) == ids and (folder / "best.yaml").read_bytes() == export
     assert [each.read_bytes() for each in workspace.glob("mlflow.db.*")] == damaged
     assert ("mlflow.db is damaged" in caplog.text) == bool(damaged)
+
+
+@pytest.mark.parametrize("damage", ["cut in half", "cut by a byte", "emptied", "overwritten"])
+def test_each_kind_of_damage_is_found(workspace, monkeypatch, damage):
+    store = TrackingStore(workspace)
+    whole = store.file.read_bytes()
+    assert not prepare_database(store)
+    DAMAGE[damage](store.file)
+    damaged = store.file.read_bytes()
+    # Making the tables takes seconds, and the test above has that done for real.
+    monkeypatch.setattr(mlflow_internals, "create_database", lambda file, artifacts: file.write_bytes(whole))
+    assert prepare_database(store) and (workspace / "mlflow.db.damaged").read_bytes() == damaged
 
 
 @slow

@@ -48,6 +48,7 @@ def test_a_study_names_a_store_that_fails_without_its_password(workspace, cli, r
     setting = f"tracking.uri=postgresql+psycopg://lode@{refusing}/runs?password=hunter2"
     code, printed, messages = cli("run", workspace / "study.yaml", "--workspace", workspace, "--set", setting)
     assert code == 0 and f"lode@{refusing}/runs can't be written to" in messages
+    assert "Connection refused" in messages
     assert "hunter2" not in printed + messages and holding(b"hunter2", workspace) == []
 
 

@@ -2,17 +2,20 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import mlflow
 import pytest
 
+from lode_tune.config.numerics import Numerics
 from lode_tune.study.search.progress import StudyProgress
 from lode_tune.study.store.records import Arm
 from lode_tune.study.store.snapshot import StudySnapshot
 from lode_tune.study.tracking.location import TrackingStore
 from lode_tune.study.tracking.parent_run import DESCRIPTION, model_folder, summarise_study
 from lode_tune.study.tracking.tracker import Tracker, close_all
-from tests.studies import mlflow_runs
+from tests.studies import assert_tracked, mlflow_runs
 
 
 @pytest.fixture
@@ -56,6 +59,25 @@ def test_the_parent_shows_the_budget_and_the_progress_and_no_earlier_winner(stud
     assert (tags["budget.trials"], tags["budget.finalists"], tags["budget.replay_seeds"]) == ("4", "2", "2")
     assert tags["progress"] == "running: search, 3 of 4 done, about 5.0 min left"
     assert "3 of 4" in tags[DESCRIPTION] and "4 trials" in tags[DESCRIPTION]
+
+
+def test_runs_from_an_earlier_release_keep_their_params_and_gain_their_numerics(workspace, study):
+    with closing(sqlite3.connect(workspace / "mlflow.db")) as database, database:
+        database.execute("INSERT INTO params SELECT 'train.retired', 'old', run_uuid FROM runs")
+        database.execute("UPDATE params SET value = 'spelt otherwise' WHERE key = 'train.epochs'")
+        # Without its mark, a run is as a crash between its params and its tags leaves it.
+        database.execute("DELETE FROM tags WHERE key LIKE 'numerics.%' OR key = 'lode_tune.logged'")
+    numerics = Numerics(core=7, method=3)
+    manifest = study.manifest.model_copy(update={"numerics": numerics})
+    Tracker(TrackingStore(workspace), manifest, study.runs.values(), study.selection).close("FINISHED")
+    assert_tracked(study.folder.path)
+    _, parent, children = mlflow_runs(study.folder.path)
+    for run in (parent, *children):
+        assert (run.data.tags["numerics.core"], run.data.tags["numerics.method"]) == ("7", "3")
+        assert (run.data.params["train.retired"], run.data.params["train.epochs"]) == (
+            "old",
+            "spelt otherwise",
+        )
 
 
 def test_a_new_winner_supersedes_the_replays_of_the_old_one(study, track):
