@@ -149,11 +149,20 @@ class LivePages:
 
     def _open_comparison(self, page: Path) -> None:
         refuse_to_overwrite(comparison_files(page), REMEDY)
-        card = read_card(page)
-        if any(card is None or link(page, report) not in card.left_out for report in self._left_out.values()):
+        if self._shows_outdated_scores(page):
             remove_tables(page)  # at once, in case the command is killed
             page.unlink(missing_ok=True)
         self._write_placeholder(page, "comparison", self._live("Starting."))
+
+    def _shows_outdated_scores(self, page: Path) -> bool:
+        """Those of an entry that is newly left out, or whose study has been set aside to start afresh."""
+        card = read_card(page)
+        if card is None:
+            return bool(self._left_out)
+        gone = [each.folder for each in self._studies.values() if not each.folder.manifest_file.exists()]
+        return any(link(page, report) not in card.left_out for report in self._left_out.values()) or any(
+            link(page, folder.report_file) in card.members for folder in gone
+        )
 
     def _keep_fresh(self) -> None:
         warned = False

@@ -1,6 +1,7 @@
 """The pages of a running command."""
 
 import errno
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -104,6 +105,13 @@ def compare(studies, workspace):
 def reports_in(workspace):
     files = [*workspace.glob("all*.*"), *workspace.glob("*/report.html")]
     return {file: file.read_bytes() for file in files}
+
+
+def test_a_study_that_starts_afresh_takes_its_old_score_out_of_the_comparison_at_once(sound, tmp_path):
+    compare({"a": with_scores(placed(sound, "all-a", tmp_path), [61.23] * 5)}, tmp_path)
+    shutil.rmtree(tmp_path / "all-a")
+    with LivePages(tmp_path, {"a": "all-a"}):
+        assert not any(b"61.23" in content for content in reports_in(tmp_path).values())
 
 
 @pytest.mark.parametrize("publishing_fails", [False, True])

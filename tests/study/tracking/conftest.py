@@ -13,7 +13,7 @@ def _published(tmp_path_factory):
     """The release's sample study, published in a new mlflow.db. It has no work left, so Ray never starts."""
     stored, place = ROOT / "tests" / "formats" / "1", tmp_path_factory.mktemp("published")
     snapshot = StudySnapshot.read(shutil.copytree(stored / "finished", place / "finished"))
-    (place / "study.yaml").write_text(snapshot.manifest.config.model_dump_json())
+    (place / "study.yaml").write_text("name: finished\n" + (stored / "study.yaml").read_text())
     snapshot.folder.predictors.mkdir()
     key = snapshot.selection.arms["tuned"].key(snapshot.selection.seeds[0])
     shutil.copy(stored / "predictor" / "data" / "state.pt", checkpoint_file(snapshot.folder.predictors, key))
