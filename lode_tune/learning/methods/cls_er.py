@@ -47,7 +47,7 @@ class ClsEr(AveragingMethod):
         super().setup()
         if self.settings.plastic_update_rate:
             self.plastic = AveragedNetwork(
-                self.network, self.settings.alpha, self.settings.plastic_update_rate
+                self.network, self.average.alpha, self.settings.plastic_update_rate
             )
 
     def loss(self, batch: Batch) -> Tensor:

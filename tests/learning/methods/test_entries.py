@@ -20,7 +20,7 @@ def family_introduction(method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_an_entry_gives_every_field_with_its_default(method):
-    shared = re.findall(r"`(\w+)` \(([\d.]+)\)", family_introduction(method))
+    shared = re.findall(r"`(\w+)` \(([\d.]+|auto)\)", family_introduction(method))
     own = re.findall(r"^\| `(\w+)` \| (\S+) \|", ENTRIES[method], re.MULTILINE)
     documented = {field: yaml.safe_load(value) for field, value in [*shared, *own]}
     defaults = find_method(method)[1].Settings().model_dump()
