@@ -76,19 +76,10 @@ def validate_run(document: Document, find_method: FindMethod) -> RunConfig:
     return _validate(document, find_method).study.run_config()
 
 
-def validate_study(
-    document: Document, find_method: FindMethod, adjust: Callable[[StudyConfig], StudyConfig] | None = None
-) -> CheckedStudy:
-    """`adjust` may change the config before its space and its stages are checked."""
+def validate_study(document: Document, find_method: FindMethod) -> CheckedStudy:
     read = _validate(document, find_method)
     method, dimensions = read.method, _dimensions(read, document)
     study = read.study.with_values(space_of(dimensions))
-    if adjust is not None:
-        study, unadjusted = adjust(study), {each.path: each for each in dimensions}
-        dimensions = [
-            unadjusted[each.path] if replace(each, is_default=True) == unadjusted.get(each.path) else each
-            for each in read_dimensions(study, method.settings_model(), document)
-        ]
     if any(path.startswith("lode.") for path in study.search.space):
         if study.data.scenario == "domain":
             raise document.refuse("search.space.lode", NO_LODE_ON_DOMAINS)
