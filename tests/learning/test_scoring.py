@@ -10,6 +10,7 @@ from lode_tune.learning import metrics
 from lode_tune.learning.methods import METHODS
 from tests.learning.methods.test_contract import stateful  # noqa: F401
 from tests.learning.test_unequal_tasks import right, unequal_stream
+from tests.pretrained import quick_only
 from tests.support import (
     finish,
     same_state,
@@ -51,7 +52,7 @@ def test_joint_training_has_no_average_incremental_accuracy():
     assert "average_incremental_accuracy" not in metrics.summarise(finish(small_learner("joint")).history)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", quick_only(METHODS, "er", "derpp", "icarl", "bic"))
 def test_scoring_within_tasks_leaves_training_bit_identical_or_is_refused(method, stateful):  # noqa: F811
     if method in ("icarl", "bic"):
         with pytest.raises(lode_tune.InputError, match="only at a task's end"):

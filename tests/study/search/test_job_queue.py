@@ -35,7 +35,13 @@ def results(simulation):
 
 
 @pytest.mark.parametrize(
-    "search", [{}, {"prune": True, "lag": 3}, {"sampler": "gp", "lag": 3, "trials": 10}], ids=str
+    "search",
+    [
+        {},
+        {"prune": True, "lag": 3},
+        pytest.param({"sampler": "gp", "lag": 3, "trials": 10}, marks=pytest.mark.slow),
+    ],
+    ids=str,
 )
 def test_one_worker_and_three_give_the_same_trials_and_winner(tmp_path, search):
     file = study(tmp_path, search=search)

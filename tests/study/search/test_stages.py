@@ -2,16 +2,19 @@
 
 import json
 import math
+from statistics import fmean
 
 import pytest
 from scipy import stats
 
+from lode_tune.config.evidence import ArmScores
 from lode_tune.config.study_file import SearchConfig
 from lode_tune.study.export.best_yaml import build_export
 from lode_tune.study.report.page import write_report
 from lode_tune.study.search.pruning import should_prune
 from lode_tune.study.store.records import new_run
-from lode_tune.study.store.statistics import paired
+from lode_tune.study.store.statistics import comparisons
+from tests.pretrained import quick_only
 from tests.studies import level, scripted, task_result, write_study
 from tests.study.search.simulation import simulate
 
@@ -20,7 +23,7 @@ def peak(job):
     return level(90 - 10 * abs(math.log10(job.config.lode.rho / 0.5)))
 
 
-@pytest.mark.parametrize("sampler", ["tpe", "gp", "random"])
+@pytest.mark.parametrize("sampler", quick_only(["tpe", "gp", "random"], "tpe"))
 def test_an_extended_study_equals_a_longer_one(tmp_path, sampler):
     file = write_study(tmp_path, search={"trials": 10, "sampler": sampler, "lag": 2})
     whole = scripted(file, tmp_path / "whole", peak)
@@ -74,7 +77,7 @@ def test_a_grid_stops_when_it_is_exhausted(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("sampler", ["tpe", "gp", "random"])
+@pytest.mark.parametrize("sampler", quick_only(["tpe", "gp", "random"], "tpe"))
 def test_no_config_is_trained_twice_on_one_seed(tmp_path, sampler):
     space = {"lode.rho": [0.1, 0.2, 0.5], "train.batch_size": [8, 16, 32]}
     file = write_study(tmp_path, search={"sampler": sampler, "trials": 30, "lag": 1, "space": space})
@@ -82,6 +85,7 @@ def test_no_config_is_trained_twice_on_one_seed(tmp_path, sampler):
     assert len(points) == len(set(points)) == 9
 
 
+@pytest.mark.slow
 def test_the_gp_sampler_leaves_a_region_in_which_trials_fail(tmp_path):
     def rises_until_it_fails(job):
         rho = job.config.lode.rho
@@ -143,7 +147,10 @@ def test_pruning_compares_equal_task_counts_and_spares_trial_zero():
     ],
 )
 def test_verdicts_follow_the_paired_t_interval(other, verdict):
-    comparison = paired("start", [3, 4, 5, 6], other)
+    scores = {"tuned": [3, 4, 5, 6], "start": other}
+    (comparison,) = comparisons(
+        {name: ArmScores.model_construct(accuracy=each, mean=fmean(each)) for name, each in scores.items()}
+    )
     assert comparison.verdict == verdict
     if verdict != "identical":
         assert comparison.interval == pytest.approx(
@@ -151,7 +158,7 @@ def test_verdicts_follow_the_paired_t_interval(other, verdict):
         )
 
 
-@pytest.mark.parametrize("sampler", ["tpe", "gp", "random", "grid"])
+@pytest.mark.parametrize("sampler", quick_only(["tpe", "gp", "random", "grid"], "tpe"))
 def test_a_conditional_field_is_searched_only_under_its_condition(tmp_path, sampler):
     space = {
         "train.optimizer": ["sgd", "adam"],
