@@ -25,7 +25,7 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.enviro
 runpy.run_path(str(STARTUP / "sitecustomize.py"))
 
 # These take minutes. They go first, so that neither worker is left alone with one at the end.
-LONGEST_FILES = ("test_ray_start.py", "test_crashes.py", "test_slurm.py")
+LONGEST_FILES = ("test_ray_start.py", "test_crashes.py", "test_slurm.py", "test_installed.py")
 _shared_ray = ExitStack()
 
 
