@@ -1,6 +1,6 @@
 """One sequence of every method, as a check of function: `python -m benchmarks.all_methods DATA`.
 
-The reduced ResNet-18, 10 epochs, and each method's defaults but for `ema_update_rate`, which is 1.
+The reduced ResNet-18, 10 epochs, and each method's defaults.
 """
 
 import argparse
@@ -26,7 +26,6 @@ def main() -> None:
             wanted = [
                 f"data.source={options.data}",
                 "train.compile=true",
-                "method.ema_update_rate=1",
                 *options.set,
             ]
             result = train(

@@ -102,3 +102,19 @@ def test_a_malformed_url_is_refused_and_not_shown(url):
 )
 def test_an_argument_keeps_all_but_its_secrets(argument):
     assert masked_argument(argument.replace("SECRET", "hunter2")) == argument.replace("SECRET", "***")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "tracking.url={}",
+        "tracking={}",
+        "tracking.uri=[{}]",
+        "tracking.uri {}",
+        "extends={}",
+        "tracking.uri='{}",
+    ],
+)
+def test_a_refused_setting_is_echoed_without_its_password(cli, setting):
+    code, _, message = cli("plan", "quickstart", "--set", setting.format("mysql://me:hunter2@db/runs"))
+    assert code == 2 and "***" in message and "hunter2" not in message

@@ -15,6 +15,7 @@ import typer
 
 from lode_tune._version import __version__
 from lode_tune.errors import InputError, StudyError
+from lode_tune.passwords import masked_argument
 from lode_tune.study.environment import without_telemetry
 from lode_tune.study.execution.signals import Interrupted, interruptible
 
@@ -96,7 +97,8 @@ def run(
 def _without_redo(words: list[str]) -> str:
     """With it, the command would set aside what it has just trained."""
     pairs = zip(words, ["", *words], strict=False)
-    return shlex.join(word for word, before in pairs if "--redo" not in (word.partition("=")[0], before))
+    kept = (word for word, before in pairs if "--redo" not in (word.partition("=")[0], before))
+    return shlex.join(map(masked_argument, kept))
 
 
 @app.command()

@@ -18,6 +18,7 @@ from lode_tune.config.run import FORMAT
 from lode_tune.config.section import fold_key, fold_name, known_name
 from lode_tune.errors import InputError, did_you_mean
 from lode_tune.files import SAME_FOLDER, bundled, folder_key, sqlite_url
+from lode_tune.passwords import masked_argument
 from lode_tune.plugins import is_reference, split_reference
 
 MAX_EXTENDS = 16
@@ -192,7 +193,7 @@ def _put(values: dict[str, Any], path: FieldPath, value: Any) -> None:
 def _assign(document: Document, assignment: str) -> None:
     path, value = parse_assignment(assignment)
     if path[0] == "extends":
-        raise InputError(f"--set {assignment}: extends can only be set in a file.")
+        raise InputError(f"--set {masked_argument(assignment)}: extends can only be set in a file.")
     values = document.values
     for key in path[:-1]:
         if not isinstance(values.get(key), dict):
@@ -204,7 +205,7 @@ def _assign(document: Document, assignment: str) -> None:
     folded = tuple(map(fold_key, path))
     document.places = {key: place for key, place in document.places.items() if key[: len(path)] != folded}
     for length in range(1, len(path) + 1):
-        document.places.setdefault(folded[:length], f"--set {assignment}")
+        document.places.setdefault(folded[:length], f"--set {masked_argument(assignment)}")
 
 
 def _anchored(value: Any, path: FieldPath, start: Path) -> Any:

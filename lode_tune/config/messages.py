@@ -10,6 +10,7 @@ from lode_tune.config.parsing import Document, FieldPath
 from lode_tune.config.section import Section, accepted, sections_in
 from lode_tune.config.study_file import StudyConfig
 from lode_tune.errors import InputError, did_you_mean
+from lode_tune.passwords import masked_argument
 
 S = TypeVar("S", bound=Section)
 MAX_COMPLAINTS = 10
@@ -124,5 +125,5 @@ def _hint(value: Any, options: list[Any]) -> str:
 
 
 def _shown(value: Any) -> str:
-    text = "empty" if value is None else repr(value)
+    text = "empty" if value is None else masked_argument(repr(value))
     return text if len(text) <= 60 else text[:57] + "..."

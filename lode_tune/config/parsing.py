@@ -13,6 +13,7 @@ from lode_tune.config.numerics import Numerics
 from lode_tune.config.section import fold_key
 from lode_tune.config.yaml_loader import UNTAGGED, Loader
 from lode_tune.errors import InputError
+from lode_tune.passwords import masked_argument
 
 log = logging.getLogger(__name__)
 
@@ -91,10 +92,11 @@ def parse_text(text: str, source: str) -> Document:
 def parse_assignment(assignment: str) -> tuple[FieldPath, Any]:
     """The path and the value of one `--set path=value`."""
     key, equals, text = assignment.partition("=")
+    place = f"--set {masked_argument(assignment)}"
     if not equals or not all(part.strip() for part in key.split(".")):
-        raise InputError(f"--set {assignment}: write it as path=value, for example train.lr=0.1.")
+        raise InputError(f"{place}: write it as path=value, for example train.lr=0.1.")
     path = _split_key(key, ())
-    return path, _Parser(f"--set {assignment}", numbered=False).parse(text, path)
+    return path, _Parser(place, numbered=False).parse(text, path)
 
 
 def _split_key(key: str, parent: FieldPath) -> FieldPath:

@@ -33,7 +33,9 @@ def after_task(
     added = {"average_incremental_accuracy": hits / images, "anytime_accuracy": within / images}
     # Copies of an image are one piece of evidence, so the first of them gets all their hits.
     _, firsts, group = np.unique(groups, return_index=True, return_inverse=True)
-    merged = {name: np.bincount(firsts[group], values, len(hits)) for name, values in (last | added).items()}
+    merged: dict[str, NDArray[Any]] = {
+        name: np.bincount(firsts[group], values, len(hits)) for name, values in (last | added).items()
+    }
     for name in added.keys() & before.keys():
-        merged[name] += unpack(before[name])
+        merged[name] = merged[name] + unpack(before[name])
     return {name: pack(values) for name, values in merged.items()}

@@ -41,6 +41,11 @@ FAR_ABOVE_USUAL_RATES = 3  # times the top of the default range
 
 
 def settle_for_data(config: Config, image_shape: tuple[int, int, int]) -> Config:
+    if config.model.frozen and config.model.name == "auto":
+        raise InputError(
+            f"model.name: {config.method.name} runs on a frozen backbone, but auto's has random weights. "
+            "Choose a pretrained one, such as timm:resnet18.a1_in1k, or name a random one: mlp or resnet18."
+        )
     small = min(image_shape[1:]) < SMALL_IMAGE
     augment = "resized_crop" if config.model.timm_name else "none" if small else "crop_flip"
     choices = {

@@ -46,7 +46,9 @@ class Closed(Checked):
         if not (arms and is_whole and all(run and run.state == "complete" for run in arms["tuned"])):
             raise InputError(f"{fact}, so its missing runs would not be comparable with the others. {remedy}")
         log.warning("%s. Nothing is trained, and these are its stored results. %s", fact, remedy)
-        return stored.model_copy(update={"source": stored.source or self.source})
+        return stored.model_copy(
+            update={"source": stored.source or self.source, "config": storable(stored.config)}
+        )
 
     def dataset(self) -> Dataset:
         """The study's own data, from where the file says that it is now."""

@@ -31,7 +31,7 @@ from lode_tune.data.task_order import task_classes
 from lode_tune.learning.acceleration.devices import CPU
 from lode_tune.learning.methods import find_method
 from lode_tune.learning.networks.timm_models import fetch_pretrained
-from lode_tune.learning.preflight import review, settle_for_data
+from lode_tune.learning.preflight import review, settle_for_data, settle_study
 from lode_tune.learning.step_options import settle_step_options
 from lode_tune.plugins import Code, Sources
 from lode_tune.study.search.sampling import trial_budget
@@ -215,13 +215,15 @@ def with_data(checked: Mapping[str | None, Checked]) -> dict[str | None, Prepare
         if transfer is not None:
             _require_disjoint(dataset, config.data, tuning_dataset, transfer, each.document)
         _, height, width, channels = dataset.train.images.shape
-        prepared[label] = one = Prepared(
+        one = Prepared(
             **vars(replace(each, config=settle_for_data(config, (channels, height, width)))),
             own_threads=config.train.threads != "auto",
             dataset=dataset,
             tuning_dataset=tuning_dataset,
         )
         streams = [one.stream(final) for final in (False, True)]
+        settled, dimensions = settle_study(one.config, one.dimensions, streams[-1], one.sources)
+        prepared[label] = one = replace(one, config=settled, dimensions=dimensions)
         review(one.config.run_config(), streams, one.sources, one.dimensions)
     return prepared
 

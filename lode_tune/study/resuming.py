@@ -7,6 +7,7 @@ from lode_tune.config.data_fields import DATA_SETS
 from lode_tune.config.run import flattened
 from lode_tune.config.study_file import StudyConfig
 from lode_tune.errors import InputError
+from lode_tune.passwords import without_password
 from lode_tune.plugins import is_reference, split_reference
 from lode_tune.study.preparation import Prepared, storable
 from lode_tune.study.store.records import Manifest
@@ -60,7 +61,7 @@ def identity(config: StudyConfig, with_budget: bool = False) -> dict[str, Any]:
     """The fields that decide a score, by path. Data, weights and code count by content, so they may move."""
     fields = flattened({**config.meaning(), "search": config.search.model_dump(exclude={"space"})})
     fields |= {f"search.space.{path}": domain for path, domain in config.search.model_dump()["space"].items()}
-    fields["tracking.optuna"] = config.tracking.optuna
+    fields["tracking.optuna"] = without_password(config.tracking.optuna)
     free = () if with_budget else FREE_FIELDS
     fields |= flattened(config.replay.model_dump(), "replay.") if with_budget else {}
     for path, value in list(fields.items()):

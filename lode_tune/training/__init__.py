@@ -14,7 +14,7 @@ from lode_tune.data.summary import copied_test_images
 from lode_tune.errors import InputError
 from lode_tune.learning.acceleration.devices import choose_device
 from lode_tune.learning.learner import Learner
-from lode_tune.learning.preflight import review, settle_for_data
+from lode_tune.learning.preflight import review, settle_for_data, settle_method
 from lode_tune.learning.step_options import settle_step_options
 from lode_tune.training.batch_progress import BatchProgress
 from lode_tune.training.features import embed_here, embedded, trains_on_features
@@ -47,7 +47,7 @@ def train(
     device, (sources, dataset), data = choose_device(config), load_inputs(config), config.data.for_seed(seed)
     require_test_rows(dataset, data)
     stream = final_stream(dataset, data)
-    run = settle_for_data(config.run_config(), stream.image_shape)
+    run = settle_method(settle_for_data(config.run_config(), stream.image_shape), stream, sources)
     review(run, [stream], sources)
     run = run.with_values(settle_step_options(run, stream, device, sources))
     trained_on = stream

@@ -65,7 +65,10 @@ def test_list_names_every_study_and_method(cli):
 def test_init_writes_the_same_study_and_overwrites_nothing(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert [cli("init", "mine")[0] for _ in range(2)] == [0, 2]
-    assert prepare("mine.yaml", ())[None].config == prepare("quickstart", ["name=mine"])[None].config
+    assert (
+        prepare("mine.yaml", ())[None].config
+        == prepare("quickstart", ["name=mine", "train.lr=auto"])[None].config
+    )
 
 
 def test_the_schema_takes_the_bundled_studies_and_refuses_a_misspelling(cli):

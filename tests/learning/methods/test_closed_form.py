@@ -6,6 +6,7 @@ import torch
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import cosine_similarity
 
+import lode_tune
 from tests.support import finish, small_learner, small_stream
 
 
@@ -43,3 +44,13 @@ def test_within_a_task_only_the_examples_so_far_count(method):
     learner = small_learner(method, {"train.evaluate_every": 1, "train.batch_size": 1}, small_stream(noise=5))
     curve = [accuracy for _, accuracy in learner.learn_task().anytime]
     assert curve[0] == 50 and curve[-1] == 100
+
+
+@pytest.mark.parametrize(
+    "fields", [{"method": {"name": "ncm"}}, {"method": {"name": "er"}, "model": {"frozen": True}}]
+)
+def test_random_weights_are_frozen_only_where_their_network_is_named(fields):
+    study = {"data": {"source": "digits"}, "train": {"epochs": 1}, **fields}
+    with pytest.raises(lode_tune.InputError, match="random weights"):
+        lode_tune.train(study)
+    assert lode_tune.train(study, overrides={"model.name": "mlp"}).matrix[0][0] > 50
