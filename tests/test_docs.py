@@ -25,6 +25,9 @@ def blocks(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
 def test_a_pages_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # As on a machine with one core: a second worker takes longer to start than these studies take to train.
+    for module in ("resources", "executor"):
+        monkeypatch.setattr(f"lode_tune.study.execution.{module}.trials_that_fit", lambda *_: 1)
     for language, text in blocks(page):
         if language == "sh":
             for program, *arguments in map(shlex.split, text.splitlines()):
