@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
-from lode_tune.config.section import Formerly, Section, fold_name
+from lode_tune.config.section import Section, fold_name
 
 DATA_SETS = ("digits", "cifar10", "cifar100", "tiny-imagenet")
 # These say how to read one source. Each is `auto` unless the user knows better.
@@ -72,7 +72,7 @@ class DataConfig(Section):
     augment: Literal["auto", "crop_flip", "crop_flip_jitter", "resized_crop", "none"] = Field(
         "auto", description="auto goes by the images' size, and by whether the model is pretrained or frozen"
     )
-    padding: Annotated[Annotated[int, Field(ge=0, le=4096)] | Literal["auto"], Formerly(4)] = Field(
+    padding: Annotated[int, Field(ge=0, le=4096)] | Literal["auto"] = Field(
         "auto", description="pixels by which crop_flip may shift; auto is an eighth of a side, and at least 4"
     )
     normalise: Annotated[
@@ -95,9 +95,6 @@ class DataConfig(Section):
     )
     background: Literal["auto", "white", "black", "grey"] = Field(
         "auto", description="the colour that transparent images are laid on"
-    )
-    reader_version: Annotated[int, Formerly(1)] = Field(
-        2, ge=1, le=2, description="the rules for reading files; older studies keep 1"
     )
 
     @field_validator("pixel_range")
@@ -126,5 +123,5 @@ class DataConfig(Section):
 
     def loading_key(self) -> Hashable:
         """Two sections with the same key load the same data set."""
-        fields = {"source", "root", "scenario", "classes", "image_size", "reader_version", *READING_FIELDS}
+        fields = {"source", "root", "scenario", "classes", "image_size", *READING_FIELDS}
         return self.model_dump_json(include=fields)

@@ -30,8 +30,6 @@ def load_dataset(config: DataConfig, pretrained: Pretrained | None = None) -> Da
     """Read and check the data, and log how it was understood."""
     if pretrained:  # the size is then that of its input, which is made on the device
         config = config.model_copy(update={"image_size": None})
-    if config.reader_version == 1:
-        _refuse_fields_but(config, (), "data.reader_version is 1. Set that to 2")
     try:
         dataset = _resized(_selected(_read(config, pretrained), config), config)
     except MemoryError as error:
@@ -80,8 +78,6 @@ def _refuse_fields_but(config: DataConfig, allowed: tuple[str, ...], reason: str
 
 
 def _selected(dataset: Dataset, config: DataConfig) -> Dataset:
-    if config.reader_version == 1:  # its studies' fingerprints cover every class
-        return dataset
     used = labels_in_use(dataset.classes, config)
     return replace(dataset, train=dataset.train.of_classes(used), test=dataset.test.of_classes(used))
 
@@ -115,7 +111,7 @@ def _tiny_imagenet(root: Path, config: DataConfig, pretrained: Pretrained | None
             f"TinyImageNet is not in {root}. Unpack tiny-imagenet-200.zip (from Stanford's CS231n course) "
             "there, or set data.root to the folder that holds tiny-imagenet-200."
         )
-    if config.reader_version > 1 and not (found[0] / CLASS_ORDER_FILE).is_file():
+    if not (found[0] / CLASS_ORDER_FILE).is_file():
         log.warning(
             "%s has no %s, so the classes are in alphabetical order and the tasks differ from the paper's.",
             found[0], CLASS_ORDER_FILE,

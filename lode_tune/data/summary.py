@@ -28,14 +28,11 @@ def refuse_constant_images(dataset: Dataset, config: DataConfig) -> None:
         images = _images(rows, used)
         several_classes = np.isin(used, rows.labels).sum() > 1
         if several_classes and all(np.array_equal(image, images[0]) for image in images):
-            problem = (
+            raise InputError(
                 f"{config.source}: every {split} image comes out the same, with pixels from "
                 f"{images[0].min()} to {images[0].max()} of 255. Check the files, and data.pixel_range and "
                 "data.background if you set them."
             )
-            if config.reader_version > 1:
-                raise InputError(problem)
-            log.warning("%s", problem)
 
 
 def log_summary(dataset: Dataset, config: DataConfig) -> None:

@@ -21,8 +21,17 @@ from lode_tune.errors import InputError
 log = logging.getLogger(__name__)
 
 _ROLES = {"x": "x", "images": "x", "y": "y", "labels": "y", "domain": "domain", "domains": "domain"}
-_SPLITS = {"train": "train", "test": "test", "val": "val", "valid": "val", "validation": "val"}
-_LATER_SPLITS = {"testing": "test", "training": "train", "eval": "eval", "dev": "dev"}  # from version 2
+_SPLITS = {
+    "train": "train",
+    "training": "train",
+    "test": "test",
+    "testing": "test",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "eval": "eval",
+    "dev": "dev",
+}
 _TEST_SPLITS = ("test", "val", "eval", "dev")  # the first that is present is used
 
 Array = NDArray[Any]
@@ -30,11 +39,9 @@ Array = NDArray[Any]
 
 def read_npz(path: Path, config: DataConfig) -> Dataset:
     try:
-        arrays = _load(path, _SPLITS if config.reader_version == 1 else _SPLITS | _LATER_SPLITS)
+        arrays = _load(path)
         roles = ("x", "y", "domain") if config.scenario == "domain" else ("x", "y")
-        splits = _splits(
-            path, arrays, roles, _TEST_SPLITS[:2] if config.reader_version == 1 else _TEST_SPLITS
-        )
+        splits = _splits(path, arrays, roles)
         labels = {split: _labels(f"y_{split}", arrays[f"y_{split}"]) for split in splits}
         values, classes = _classes(labels["train"], arrays.get("classes"))
         images, indices = {}, {}
@@ -50,11 +57,9 @@ def read_npz(path: Path, config: DataConfig) -> Dataset:
     return assemble(path, rows[0], rows[1] if len(rows) > 1 else None, classes, config, names)
 
 
-def _splits(
-    path: Path, arrays: dict[str, Array], roles: tuple[str, ...], test_splits: tuple[str, ...]
-) -> list[str]:
+def _splits(path: Path, arrays: dict[str, Array], roles: tuple[str, ...]) -> list[str]:
     """The training split's name and, if the file has one, the test split's."""
-    present = [split for split in test_splits if f"x_{split}" in arrays or f"y_{split}" in arrays]
+    present = [split for split in _TEST_SPLITS if f"x_{split}" in arrays or f"y_{split}" in arrays]
     # Test images without labels give way to a later split that has them.
     labelled = [split for split in present if f"y_{split}" in arrays]
     splits = ["train", *(labelled or present)[:1]]
@@ -69,7 +74,7 @@ def _splits(
     return splits
 
 
-def _load(path: Path, splits: dict[str, str]) -> dict[str, Array]:
+def _load(path: Path) -> dict[str, Array]:
     arrays = {}
     try:
         with zipfile.ZipFile(path) as archive:
@@ -78,7 +83,7 @@ def _load(path: Path, splits: dict[str, str]) -> dict[str, Array]:
             ]
             require_memory(path, sum(_declared_size(archive, member) for member in members))
             for member in members:
-                name = _canonical(Path(member).stem, splits)
+                name = _canonical(Path(member).stem)
                 if name in arrays:
                     raise ValueError(f"two of its arrays could be {name}. Keep one.")
                 with archive.open(member) as file:
@@ -101,11 +106,11 @@ def _declared_size(archive: zipfile.ZipFile, member: str) -> int:
     return math.prod(shape) * dtype.itemsize
 
 
-def _canonical(name: str, known_splits: dict[str, str]) -> str:
+def _canonical(name: str) -> str:
     """`X_train`, `train_x` and `train_images` all mean x_train."""
     words = re.split(r"[_\s-]", name.lower())
     roles = [_ROLES[word] for word in words if word in _ROLES]
-    splits = [known_splits[word] for word in words if word in known_splits]
+    splits = [_SPLITS[word] for word in words if word in _SPLITS]
     return f"{roles[0]}_{splits[0]}" if len(words) == 2 and roles and splits else name.lower()
 
 
@@ -216,17 +221,15 @@ def _channels_last(name: str, images: Array) -> Array:
 
 def _scale(path: Path, images: dict[str, Array], in_use: dict[str, Array], config: DataConfig) -> PixelRange:
     """One range for both splits, which the training images alone decide."""
-    train, version_1 = images["train"], config.reader_version == 1
+    train = images["train"]
     extremes = {
-        split: _extremes(f"x_{split}", array, in_use[split] | version_1)
+        split: _extremes(f"x_{split}", array, in_use[split])
         for split, array in images.items()
         if in_use[split].any()
     }
     low, high = extremes["train"]
     if config.pixel_range != "auto":
         scale = PixelRange(*config.pixel_range)
-    elif version_1:
-        scale = PixelRange(0, 1 if train.dtype.kind in "fb" and high <= 1.001 else 255)
     else:
         whole = train.dtype.kind in "iu" or (high > 1 and all(map(_is_whole, train)))
         scale = choose_range(max(low, 0), high, whole)
@@ -234,12 +237,12 @@ def _scale(path: Path, images: dict[str, Array], in_use: dict[str, Array], confi
     if config.pixel_range != "auto":
         return scale
     for split, (lowest, highest) in extremes.items():
-        if lowest <= -0.5 * scale.step or (version_1 and scale.level(highest) >= 255.5):
+        if lowest <= -0.5 * scale.step:
             raise ValueError(
                 f"x_{split} runs from {lowest:g} to {highest:g}. Save the images before normalising them, "
                 "or give the values of black and white in data.pixel_range."
             )
-        problem = compare_peaks(scale, high, highest, f"x_{split}", refuse=not version_1)
+        problem = compare_peaks(scale, high, highest, f"x_{split}")
         if problem:
             log.warning("%s: %s", path, problem)
     return scale

@@ -25,7 +25,7 @@ from lode_tune.files import PARTIAL, cache_folder, replacing
 
 log = logging.getLogger(__name__)
 
-CACHE_FORMAT = 4  # raise it whenever the same files and options would decode to other pixels or notes
+CACHE_FORMAT = 5  # raise it whenever the same files and options would decode to other pixels or notes
 MOST_BYTES_IN_MEMORY = 1 << 28
 IMAGES_A_JOB = 64
 
@@ -37,7 +37,6 @@ Note = tuple[int, str, int | None]
 @dataclass(frozen=True)
 class Decoded:
     pixels: Images
-    unreadable: list[int]  # the positions of files that failed, in classes that are left out
     notes: list[Note]
 
 
@@ -49,7 +48,7 @@ def content_of(files: list[Path]) -> bytes:
         try:
             digests[index] = hashlib.sha256(files[index].read_bytes()).digest()
         except OSError:
-            digests[index] = bytes(32)  # decoding reports the file, if its class is in use
+            digests[index] = bytes(32)  # decoding reports the file
 
     on_all_cores("Reading", len(files), read)
     return hashlib.sha256(b"".join(digests)).digest()
@@ -123,26 +122,26 @@ def on_all_cores(action: str, images: int, work: Callable[[int], None]) -> None:
 
 
 def _save(path: Path, decoded: Decoded) -> None:
-    pixels, findings = decoded.pixels, json.dumps([decoded.unreadable, decoded.notes])
+    pixels, notes = decoded.pixels, json.dumps(decoded.notes)
     if isinstance(pixels, MappedImages):
-        write_arrays(path, shape=pixels.shape, checksum=_checksum(pixels), findings=findings)
+        write_arrays(path, shape=pixels.shape, checksum=_checksum(pixels), notes=notes)
     else:
-        write_arrays(path, pixels=pixels, findings=findings)
+        write_arrays(path, pixels=pixels, notes=notes)
 
 
 def _load(path: Path) -> Decoded | None:
     if (stored := read_arrays(path)) is None:
         return None
-    findings = json.loads(stored["findings"].item())
+    notes = json.loads(stored["notes"].item())
     if "pixels" in stored:
-        return Decoded(stored["pixels"], *findings)
+        return Decoded(stored["pixels"], notes)
     count, *image_shape = stored["shape"].tolist()
     images = MappedImages(path.with_suffix(".pixels"), tuple(image_shape), np.arange(count))
     try:
         is_whole = images.path.stat().st_size == images.nbytes and _checksum(images) == stored["checksum"]
     except OSError:
         return None
-    return Decoded(images, *findings) if is_whole else None
+    return Decoded(images, notes) if is_whole else None
 
 
 def _checksum(images: MappedImages) -> int:

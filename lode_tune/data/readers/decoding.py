@@ -5,8 +5,6 @@ import logging
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,7 +23,6 @@ from lode_tune.data.readers.cache import Decoded, Note, cached, filled, on_all_c
 from lode_tune.data.readers.image_files import BACKGROUNDS, backgrounds_that_hide, laid_on
 from lode_tune.data.readers.model_canvas import ModelCanvas
 from lode_tune.data.readers.pixel_range import FEW_LEVELS, PixelRange, choose_range, compare_peaks
-from lode_tune.data.readers.version_1 import deep_values_in_version_1
 from lode_tune.errors import InputError
 
 SIXTEEN_BITS = PixelRange(0, 65535)
@@ -66,11 +63,11 @@ def resized(images: Images, side: int, what: str) -> Images:
     for piece in pieces(images):
         digest.update(np.ascontiguousarray(piece).data)
     key = digest.digest(), images.shape, side
-    return cached(key, lambda file: Decoded(filled(what, shape, image_at, file), [], [])).pixels
+    return cached(key, lambda file: Decoded(filled(what, shape, image_at, file), [])).pixels
 
 
 class Decoder:
-    """The first `train_size` files are the training images. Only a file that is `in_use` must be readable.
+    """The first `train_size` files are the training images.
 
     For a `pretrained` model, every image is stored so that the model gets its own input.
     """
@@ -79,15 +76,13 @@ class Decoder:
         self,
         source: Path,
         files: list[Path],
-        in_use: list[bool],
         train_size: int,
         config: DataConfig,
         pretrained: Pretrained | None,
     ) -> None:
-        self.source, self.files, self.in_use, self.train_size = source, files, in_use, train_size
+        self.source, self.files, self.train_size = source, files, train_size
         self.config, self.pretrained = config, pretrained
         self.notes: list[Note] = []
-        self.unreadable: set[int] = set()
         self.losses: defaultdict[str, list[int]] = defaultdict(list)
         self.peaks: tuple[list[float], list[float]] = ([], [])  # each image's brightest value, by split
         self.saw_deep_image = False
@@ -102,42 +97,22 @@ class Decoder:
         shape = (len(self.files), height, width, 1 if grey else 3)
 
         def image_at(index: int) -> Pixels:
-            with self._skipping_if_unused(index), image_files.opened(self.files[index]) as image:
+            with image_files.opened(self.files[index]) as image:
                 flat = self._flattened(image, index).convert("L" if grey else "RGB")
                 return canvas.holding(flat) if canvas else image_files.fitted(flat, width, height)
-            return np.zeros(shape[1:], np.uint8)
 
         pixels = filled(f"{self.source}, at {width} × {height} pixels an image,", shape, image_at, file)
         self._check_scale()
         for kind, indices in sorted(self.losses.items()):
             self.notes.append((logging.WARNING, f"{len(indices):,} image(s) {_LOSSES[kind]}.", min(indices)))
-        if self.unreadable:
-            skipped = f"skipping {len(self.unreadable):,} unreadable file(s) of classes that are not in use."
-            self.notes.append((logging.INFO, skipped, min(self.unreadable)))
-        return Decoded(pixels, sorted(self.unreadable), self.notes)
-
-    @contextmanager
-    def _skipping_if_unused(self, index: int) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            if self.in_use[index]:
-                raise
-            self.unreadable.add(index)
-
-    def _deep_values(self, image: ImageFile, index: int) -> NDArray[Any] | None:
-        if self.config.reader_version == 1:
-            return deep_values_in_version_1(image)
-        return image_files.deep_values(image, self.files[index])
+        return Decoded(pixels, self.notes)
 
     def _survey(self) -> _Survey:
         """An 8-bit image without transparency needs only its header read."""
         survey = _Survey()
-        for index, path in enumerate(self.files[: self.train_size]):
-            if not self.in_use[index]:
-                continue
+        for path in self.files[: self.train_size]:
             with image_files.opened(path) as image:
-                values = self._deep_values(image, index)
+                values = image_files.deep_values(image, path)
                 if values is not None:
                     colour = _without_opacity(values)
                     survey.low = min(survey.low, float(colour.min()))
@@ -154,7 +129,7 @@ class Decoder:
         found: dict[int, tuple[tuple[int, int], bool]] = {}
 
         def look(index: int) -> None:
-            with self._skipping_if_unused(index), image_files.opened(self.files[index]) as image:
+            with image_files.opened(self.files[index]) as image:
                 found[index] = image_files.upright_size(image), image.mode in image_files.GREY_MODES
 
         on_all_cores("Measuring", len(self.files) if self.pretrained else self.train_size, look)
@@ -177,7 +152,7 @@ class Decoder:
         survey, scale = self.survey, SIXTEEN_BITS
         if self.config.pixel_range != "auto":
             scale = PixelRange(*self.config.pixel_range)
-        elif survey.has_deep_images and self.config.reader_version > 1:
+        elif survey.has_deep_images:
             scale = choose_range(survey.low, survey.high, survey.whole)
         text = "the training images have 8 bits a channel, from 0 for black to 255 for white."
         if survey.has_deep_images:
@@ -188,18 +163,16 @@ class Decoder:
     def _choose_background(self) -> str:
         background: str = self.config.background
         if background == "auto":
-            choices = ["white"] if self.config.reader_version == 1 else list(BACKGROUNDS)
-            background = min(choices, key=lambda name: self.survey.hidden[name])
+            background = min(BACKGROUNDS, key=lambda name: self.survey.hidden[name])
         if self.survey.transparent:
             self.notes.append((logging.INFO, f"transparent images are laid on {background}.", None))
         return background
 
     def _flattened(self, image: ImageFile, index: int) -> Image.Image:
         """The image upright, 8 bits deep and opaque. What it loses on the way is noted."""
-        values = self._deep_values(image, index)
+        values = image_files.deep_values(image, self.files[index])
         flat = image_files.upright(image) if values is None else self._eight_bits(values)
-        if self.in_use[index]:
-            self._note_losses(image, values, flat, index)
+        self._note_losses(image, values, flat, index)
         return laid_on(flat, self.background)
 
     def _eight_bits(self, values: NDArray[Any]) -> Image.Image:
@@ -239,9 +212,7 @@ class Decoder:
             return
         train, test = map(max, self.peaks)
         try:
-            problem = compare_peaks(
-                self.scale, train, test, "the test images", self.config.reader_version > 1
-            )
+            problem = compare_peaks(self.scale, train, test, "the test images")
         except ValueError as error:
             raise InputError(f"{self.source}: {error}") from None
         if problem:

@@ -15,7 +15,6 @@ from lode_tune.data.readers.cache import cached, content_of
 from lode_tune.data.readers.decoding import Decoder
 from lode_tune.data.readers.layouts import list_folder
 from lode_tune.data.readers.listing import EXTENSIONS, Listing
-from lode_tune.data.readers.version_1 import list_in_version_1
 from lode_tune.errors import InputError, did_you_mean
 
 log = logging.getLogger(__name__)
@@ -26,43 +25,35 @@ def read_folder(source: Path, config: DataConfig, pretrained: Pretrained | None)
     if config.scenario == "domain":
         listing, domain_of = list_domains(source, config)
     else:
-        listing = list_in_version_1(source) if config.reader_version == 1 else list_folder(source, config)
+        listing = list_folder(source, config)
     used = labels_in_use(listing.classes, config)
     _check_classes(source, listing, used, config)
-    entries, size = listing.files(), listing.train_size
-    if config.reader_version > 1:  # the first rules let every class have a say in the images' size
-        kept = set(used)
-        size = sum(label in kept for _, label in entries[:size])
-        entries = [(file, label) for file, label in entries if label in kept]
+    kept = set(used)
+    entries = [(file, label) for file, label in listing.files() if label in kept]
+    size = sum(len(listing.train[listing.classes[label]]) for label in kept)
     files = [file for file, _ in entries]
     labels = np.array([label for _, label in entries], dtype=np.int64)
-    in_use = np.isin(labels, used).tolist()
     options = (
         size,
-        in_use,
         config.image_size,
         pretrained and (pretrained.record.model_dump(exclude={"weights"}), pretrained.rounds_sides),
-        config.reader_version,
         config.pixel_range,
         config.background,
     )
     decoded = cached(
         (content_of(files), options),
-        lambda file: Decoder(source, files, in_use, size, config, pretrained).decode(file),
+        lambda file: Decoder(source, files, size, config, pretrained).decode(file),
     )
     for level, text, example in decoded.notes:
         log.log(
             level, "%s: %s%s", source, text, "" if example is None else f" The first is {files[example]}."
         )
-    readable = np.isin(np.arange(len(files)), decoded.unreadable, invert=True)
     names = tuple(natural_order(set(domain_of.values())))
     position = {name: index for index, name in enumerate(names)}
     domains = np.array([position[domain_of[file]] if file in domain_of else -1 for file in files], np.int64)
-    rows, for_training = (
-        Rows(decoded.pixels, labels, domains if names else None),
-        np.arange(len(files)) < size,
-    )
-    train, test = rows.take(readable & for_training), rows.take(readable & ~for_training)
+    rows = Rows(decoded.pixels, labels, domains if names else None)
+    for_training = np.arange(len(files)) < size
+    train, test = rows.take(for_training), rows.take(~for_training)
     if (domains < 0).any():
         test = replace(test, domains=None)
     return assemble(source, train, None if listing.test is None else test, listing.classes, config, names)

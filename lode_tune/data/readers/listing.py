@@ -12,9 +12,9 @@ log = logging.getLogger(__name__)
 
 EXTENSIONS = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 ANNOTATIONS = "val_annotations.txt"  # TinyImageNet's labels for its validation images
-DESKTOP_LITTER = frozenset({"__macosx", "__pycache__", "thumbs.db", "desktop.ini"})
-# The thumbnails, snapshots and recycle bins of file servers and disks.
-LITTER = DESKTOP_LITTER | {
+# What desktops leave behind, and the thumbnails, snapshots and recycle bins of file servers and disks.
+LITTER = {
+    *("__macosx", "__pycache__", "thumbs.db", "desktop.ini"),
     *("@eadir", "@tmp", "@recycle", "@recently-snapshot", "@__thumb", "#recycle", "#snapshot"),
     *("$recycle.bin", "system volume information", "lost+found"),
 }
@@ -37,31 +37,27 @@ class Listing:
             for path in split.get(name, [])
         ]
 
-    @property
-    def train_size(self) -> int:
-        return sum(map(len, self.train.values()))
-
 
 def is_image(path: Path) -> bool:
     return path.suffix.lower() in EXTENSIONS
 
 
-def _is_visible(name: str, litter: frozenset[str]) -> bool:
-    return not name.startswith(".") and name.lower() not in litter
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in LITTER
 
 
-def subfolders(folder: Path, litter: frozenset[str] = LITTER) -> list[Path]:
+def subfolders(folder: Path) -> list[Path]:
     with os.scandir(folder) as entries:
-        return sorted(Path(each) for each in entries if _is_visible(each.name, litter) and each.is_dir())
+        return sorted(Path(each) for each in entries if _is_visible(each.name) and each.is_dir())
 
 
-def loose_images(folder: Path, litter: frozenset[str] = LITTER) -> list[Path]:
+def loose_images(folder: Path) -> list[Path]:
     """The images that lie in the folder itself."""
-    paths = (path for path in folder.iterdir() if _is_visible(path.name, litter))
+    paths = (path for path in folder.iterdir() if _is_visible(path.name))
     return sorted(path for path in paths if is_image(path) and not path.is_dir())
 
 
-def files_below(folder: Path, litter: frozenset[str] = LITTER) -> list[Path]:
+def files_below(folder: Path) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder, onerror=_refuse_unreadable_folder, followlinks=True):
         here = Path(parent)
@@ -69,9 +65,9 @@ def files_below(folder: Path, litter: frozenset[str] = LITTER) -> list[Path]:
         folders[:] = [
             name
             for name in folders
-            if _is_visible(name, litter) and not here.resolve().is_relative_to((here / name).resolve())
+            if _is_visible(name) and not here.resolve().is_relative_to((here / name).resolve())
         ]
-        found += [here / name for name in names if _is_visible(name, litter)]
+        found += [here / name for name in names if _is_visible(name)]
     return sorted(found, key=lambda path: composed(str(path)))
 
 
@@ -81,12 +77,12 @@ def _refuse_unreadable_folder(error: OSError) -> None:
     )
 
 
-def by_class(folder: Path, class_folders: list[Path], litter: frozenset[str] = LITTER) -> Files:
+def by_class(folder: Path, class_folders: list[Path]) -> Files:
     """The images at any depth below each class folder. A class may come out empty."""
     files: Files = {}
-    skipped = loose_images(folder, litter)
+    skipped = loose_images(folder)
     for class_folder in class_folders:
-        found = files_below(class_folder, litter)
+        found = files_below(class_folder)
         files.setdefault(composed(class_folder.name), []).extend(filter(is_image, found))
         skipped += [path for path in found if not is_image(path) and path.suffix.lower() != ".txt"]
     if not files:

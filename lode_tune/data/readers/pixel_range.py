@@ -62,7 +62,7 @@ def choose_range(low: float, high: float, whole: bool) -> PixelRange:
     return PixelRange(low, high) if high > low and (low < 0 or cramped) else usual
 
 
-def compare_peaks(scale: PixelRange, train: float, test: float, test_name: str, refuse: bool) -> str | None:
+def compare_peaks(scale: PixelRange, train: float, test: float, test_name: str) -> str | None:
     """A warning if the splits' brightest values suggest two scales. A wide gap raises ValueError."""
     dimmer, brighter = sorted(max(scale.level(peak), 0.1) for peak in (train, test))
     if brighter <= WARNED_PEAK_RATIO * dimmer:
@@ -72,6 +72,6 @@ def compare_peaks(scale: PixelRange, train: float, test: float, test_name: str, 
         "must be scaled alike in both splits. If they are, give the values of black and white in "
         "data.pixel_range."
     )
-    if refuse and brighter > REFUSED_PEAK_RATIO * dimmer:
+    if brighter > REFUSED_PEAK_RATIO * dimmer:
         raise ValueError(problem)
     return problem

@@ -158,7 +158,6 @@ def test_a_folder_whose_name_ends_in_a_space_can_be_chosen(tmp_path, load, caplo
     assert "test images: cat , dog." in caplog.text
 
 
-@pytest.mark.parametrize("fields", [{"source": "digits"}, {"source": ".", "reader_version": 1}])
-def test_a_reading_field_that_could_do_nothing_is_refused(fields):
+def test_a_reading_field_that_could_do_nothing_is_refused():
     with pytest.raises(InputError, match=r"data\.test_folder would have no effect"):
-        load_dataset(DataConfig(**fields, test_folder="none"))
+        load_dataset(DataConfig(source="digits", test_folder="none"))
