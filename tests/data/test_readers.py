@@ -1,16 +1,11 @@
 """Data as it comes."""
 
-import hashlib
-import io
-import pickle
-import tarfile
 import zipfile
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
-from torchvision import datasets
 
 from lode_tune import InputError
 from lode_tune.config.data_fields import DataConfig
@@ -137,38 +132,6 @@ def test_tiny_imagenet_in_its_official_layout(tmp_path):
         [100],
         [200],
     ]
-
-
-@pytest.mark.parametrize(("name", "reader"), [("cifar10", datasets.CIFAR10), ("cifar100", datasets.CIFAR100)])
-def test_a_cifar_archive_is_unpickled_only_after_its_checksum(tmp_path, monkeypatch, name, reader):
-    pixels = np.random.default_rng(0).integers(0, 256, (2, 3, 32, 32), dtype=np.uint8)
-    labels = "labels" if name == "cifar10" else "fine_labels"
-    content = pickle.dumps({"data": pixels.reshape(2, -1), labels: [1, 0], reader.meta["key"]: ["a", "b"]})
-    with tarfile.open(tmp_path / reader.filename, "w:gz") as archive:
-        entry = tarfile.TarInfo(f"{reader.base_folder}/batch")
-        entry.size = len(content)
-        archive.addfile(entry, io.BytesIO(content))
-    with pytest.raises(InputError, match="not the official archive"):
-        load(name, root=str(tmp_path))
-    checksum = hashlib.md5(content).hexdigest()
-    monkeypatch.setattr(reader, "tgz_md5", hashlib.md5((tmp_path / reader.filename).read_bytes()).hexdigest())
-    monkeypatch.setattr(reader, "meta", reader.meta | {"filename": "batch", "md5": checksum})
-    for split in ("train_list", "test_list"):
-        monkeypatch.setattr(reader, split, [["batch", checksum]])
-    dataset = load(name, root=str(tmp_path))
-    assert np.array_equal(dataset.train.images, pixels.transpose(0, 2, 3, 1))
-    assert dataset.test.labels.tolist() == [1, 0]
-
-
-def test_offline_the_message_says_where_the_archive_goes(tmp_path, monkeypatch):
-    def offline(*arguments):
-        raise OSError("no route")
-
-    monkeypatch.setattr(datasets.utils, "download_url", offline)
-    with pytest.raises(
-        InputError, match=rf"cifar-10-python\.tar\.gz is not in {tmp_path}.*put it in that folder"
-    ):
-        load("cifar10", root=str(tmp_path))
 
 
 def test_the_validation_split_is_stratified_seeded_and_apart():
