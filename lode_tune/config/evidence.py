@@ -171,9 +171,9 @@ def _text(dumper: _Dumper, text: str) -> yaml.Node:
     plain = (
         re.match(r"[^\W\d]|/", text) and text.isprintable() and text.lower() not in ("true", "false", "null")
     )
-    return dumper.represent_scalar(
-        "tag:yaml.org,2002:str", text, None if plain else "|" if "\n" in text else '"'
-    )
+    is_block = "\n" in text and not re.search("[\x85\u2028\u2029]", text)  # only an escape keeps these
+    style = None if plain else "|" if is_block else '"'
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
 def _items(dumper: _Dumper, items: list[Any]) -> yaml.Node:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel import yaml
 
 from lode_tune.config.numerics import Numerics
 from lode_tune.config.section import fold_key
-from lode_tune.config.yaml_loader import UNTAGGED, Loader
+from lode_tune.config.yaml_loader import UNTAGGED, compose
 from lode_tune.errors import InputError
 from lode_tune.passwords import masked_argument
 
@@ -112,7 +112,7 @@ def _split_key(key: str, parent: FieldPath) -> FieldPath:
 
 
 class _Parser:
-    """Converts PyYAML's nodes itself: its own rules read `1e-3` as text, `no` as false and `010` as 8."""
+    """Converts the nodes itself, since YAML's own rules read `010` as a number and `2024-01-31` as a date."""
 
     def __init__(self, source: str, numbered: bool) -> None:
         self.source = source
@@ -122,25 +122,19 @@ class _Parser:
 
     def parse(self, content: bytes | str, path: FieldPath) -> Any:
         try:
-            self._check_depth(content)
-            root = yaml.compose(content, Loader)
-        except yaml.MarkedYAMLError as error:
+            root = compose(content, MAX_DEPTH)
+        except yaml.error.MarkedYAMLError as error:
             problem = ", ".join(filter(None, [error.context, error.problem]))
             place = self._place(error.problem_mark)
             raise InputError(f"{place}: this is not valid YAML: {problem}. {_remedy(error)}") from None
-        except yaml.reader.ReaderError as error:
-            line = content[: error.position].count(b"\n") + 1 if isinstance(content, bytes) else 1
+        except UnicodeDecodeError as error:
+            line = error.object[: error.start].count(b"\n") + 1
             raise InputError(
                 f"{self.source}, line {line}: this is not {error.encoding.upper()} text. {_SAVE_AS_UTF8}"
             ) from None
+        except (AssertionError, ValueError, OverflowError) as error:  # as for %YAML 1.3 or "\U99999999"
+            raise InputError(f"{self.source}: this is not valid YAML: {error}.") from None
         return None if root is None else self._convert(root, path, 0)
-
-    def _check_depth(self, content: bytes | str) -> None:
-        depth = 0
-        for event in yaml.parse(content, Loader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise InputError(f"{self._place(event.start_mark)}: nested deeper than {MAX_DEPTH} levels.")
 
     def _place(self, mark: Any) -> str:
         return f"{self.source}, line {mark.line + 1}" if self.numbered and mark else self.source
@@ -172,7 +166,7 @@ class _Parser:
         return float(text) if _REAL.fullmatch(text) else _WORDS.get(text.lower(), text)
 
     def _text(self, node: yaml.Node, path: FieldPath) -> str:
-        # JSON writes an emoji as a pair of escapes, which PyYAML leaves apart.
+        # JSON writes an emoji as a pair of escapes, which YAML leaves apart.
         try:
             return str(node.value.encode("utf-16", "surrogatepass").decode("utf-16"))
         except UnicodeDecodeError:
@@ -254,14 +248,16 @@ def _has_no_break_spacing(key: yaml.ScalarNode, value: yaml.Node, mapping: yaml.
     return not key.style and (indents or hides_value)
 
 
-def _remedy(error: yaml.MarkedYAMLError) -> str:
+def _remedy(error: yaml.error.MarkedYAMLError) -> str:
     """What to do about a syntax error, judged from the lines at which it was found."""
     problem = error.problem or ""
-    if "control character" in problem:
-        return _SAVE_AS_UTF8 if "U+0000" in problem else "Delete it."
+    if "unprintable" in problem:
+        return _SAVE_AS_UTF8 if "U+0000" in problem else "Delete it, or write \\uXXXX in double quotes."
+    if "nested deeper" in problem:
+        return "Remove some levels."
     if "'\\t'" in problem:
-        return "Indent with spaces."
-    if "escape" in problem + (error.context or "") or "hexadecimal" in problem:
+        return "Indent with spaces, and put a value that holds a tab in quotes."
+    if "escape" in problem + (error.context or "") or "decimal numbers" in problem:
         return "In double quotes a backslash begins an escape, so put a Windows path in single quotes."
     if "single document" in (error.context or ""):
         return "A study file holds one study, so remove this --- line."

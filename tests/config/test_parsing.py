@@ -5,13 +5,16 @@ import random
 
 import pytest
 
+from lode_tune import InputError
 from lode_tune.config.evidence import to_yaml
 from lode_tune.config.parsing import parse_file
 
 PIECES = [
-    *" \t\n\r\xa0:,#-?&*!|>'\"%@`{}[]\\/~aé🙂\x7f\x9f\u2028\u2029\ufeff\uffff",
+    *" \t\n\r\xa0:,#-?&*!|>'\"%@`{}[]\\/~aé🙂\ufeff",
     *(": ", ":\xa0", " #", "0,5", "1e3", "07", "null", "true", "yes", "---", "<<"),
 ]
+BLANKS = ["", " ", "\t"]
+UNPRINTABLE = "\0\x7f\x85\x9f\u2028\u2029\uffff"
 
 
 @pytest.fixture
@@ -38,13 +41,14 @@ def random_value(draw, pieces, depth=0):
 def test_any_json_is_read_as_the_json_library_reads_it(parsed):
     draw = random.Random(0)
     for _ in range(300):
-        values = {key: random_value(draw, [*PIECES, "\x85", "\0"]) for key in "ab"}
+        escaped = draw.random() < 0.5
+        values = {key: random_value(draw, [*PIECES, *UNPRINTABLE * escaped]) for key in "ab"}
         before, after, outside = (draw.choice(["", " ", "\t", "\n", "\r\n\t"]) for _ in range(3))
         text = json.dumps(
             values,
             indent=draw.choice([None, 0, 2, "\t"]),
-            separators=(f"{before},{after}", f"{before}:{after}"),
-            ensure_ascii=draw.random() < 0.5,
+            separators=(f"{before},{after}", f"{draw.choice(BLANKS)}:{after}"),
+            ensure_ascii=escaped,
         )
         assert parsed(outside + text + outside) == values, text
 
@@ -52,7 +56,7 @@ def test_any_json_is_read_as_the_json_library_reads_it(parsed):
 def test_any_yaml_that_an_export_could_hold_is_read_back(parsed):
     draw = random.Random(0)
     for _ in range(300):
-        values = {key: random_value(draw, PIECES) for key in "ab"}
+        values = {key: random_value(draw, [*PIECES, *UNPRINTABLE]) for key in "ab"}
         assert parsed(to_yaml(values)) == values, to_yaml(values)
 
 
@@ -61,7 +65,8 @@ def test_any_yaml_that_an_export_could_hold_is_read_back(parsed):
     [
         ("a: {b: postgresql://host/db?sslmode=require}", {"b": "postgresql://host/db?sslmode=require"}),
         ("a: genre:\xa0chat", "genre:\xa0chat"),
-        ("a: x,\ty", "x,\ty"),
+        ("a:\t'x,\ty'\t# b\t\n\t\n", "x,\ty"),
+        ("a: [no, 010, 2024-01-31, 1_000, .5e3]", ["no", "010", "2024-01-31", "1_000", 500]),
         ("a: |\n  x:\ty\n  \xa0z\n", "x:\ty\n\xa0z\n"),
         ("a: [!!str 1.10, !!float 1e-3]", ["1.10", 0.001]),
         ("%YAML 1.2\n---\na: 1\n...\n", 1),
@@ -70,3 +75,20 @@ def test_any_yaml_that_an_export_could_hold_is_read_back(parsed):
 )
 def test_less_usual_yaml_keeps_its_meaning(parsed, text, value):
     assert parsed(text)["a"] == value
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        *((f'{{"a":\n"x {each} y"}}', rf"line 2: .*U\+{ord(each):04X}") for each in UNPRINTABLE),
+        ("b: 1\na: x,\ty", "line 2: .*holds a tab in quotes"),
+        ('{"a"\n: 1}', "line 2: .*colons"),
+        ("%YAML 1.3\n---\na: 1", "not valid YAML: version"),
+        ('a: "\\U99999999"', "not valid YAML"),
+        ("a: " + "[" * 5000, "line 1: .*nested deeper than 32"),
+    ],
+    ids=lambda value: repr(value)[:20],
+)
+def test_what_cannot_be_read_as_written_is_refused(parsed, text, cause):
+    with pytest.raises(InputError, match=cause):
+        parsed(text)
