@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+from platformdirs import user_cache_path
+
 PARTIAL = ".partial"
 SAME_FOLDER = "letter case or Unicode form, so on some disks the two would share a folder"
 
@@ -21,9 +23,7 @@ def bundled(folder: str) -> Path:
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("LODE_TUNE_CACHE"):
-        return Path(chosen).expanduser().absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lode-tune"
+    return Path(os.environ.get("LODE_TUNE_CACHE") or user_cache_path("lode-tune")).expanduser().absolute()
 
 
 def folder_key(name: str) -> str:

@@ -255,6 +255,24 @@ def init(
 
 
 @app.command()
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Delete all that no running command needs.")] = False,
+) -> None:
+    """Show the size of the cache of decoded images and frozen features."""
+    from lode_tune.data.cache_size import GIB, cached_files, limit_bytes, shrink_to
+    from lode_tune.files import cache_folder
+
+    limit = limit_bytes()
+    if clear:
+        shrink_to(0)
+    size = sum(cached_files().values())
+    print(f"{cache_folder()}: {size / 2**20:,.1f} MiB of decoded images and features.")
+    print(f"The limit is {limit / GIB:g} GiB; LODE_TUNE_CACHE_GIB sets another.")
+    if clear and size:
+        print("What is left is in use by a running command, or is not yours to delete.")
+
+
+@app.command()
 def schema() -> None:
     """Print the study file's JSON Schema."""
     from lode_tune.cli.init import json_schema

@@ -1,4 +1,4 @@
-"""Shows that a long pass over images is under way: with a bar on a terminal, and otherwise with lines."""
+"""Shows that long work is under way: with a bar on a terminal, and otherwise with a line now and then."""
 
 import logging
 import time
@@ -15,20 +15,21 @@ LINE_SECONDS = 60
 
 
 @contextmanager
-def image_progress(action: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yields a function that counts further images as done."""
-    log.info("%s %s images.", action, f"{total:,}")
-    console, done = Console(stderr=True), 0
+def progress(action: str, total: int, done_before: int = 0) -> Iterator[Callable[[int], None]]:
+    """Yields a function that counts further work as done."""
+    console, done = Console(stderr=True), done_before
+    has_bar = console.is_terminal and log.isEnabledFor(logging.INFO)
     started = shown = time.monotonic()
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as display:
-        bar = display.add_task(action, total=total)
+    with Progress(console=console, transient=True, redirect_stdout=False, disable=not has_bar) as display:
+        bar = display.add_task(action, total=total, completed=done)
 
-        def advance(images: int) -> None:
+        def advance(amount: int) -> None:
             nonlocal done, shown
-            done += images
+            done = min(done + amount, total)  # which may be an estimate
             display.update(bar, completed=done)
-            if not console.is_terminal and (now := time.monotonic()) - shown >= LINE_SECONDS:
-                shown, left = now, timedelta(seconds=round((now - started) * (total - done) / done))
+            if not has_bar and (now := time.monotonic()) - shown >= LINE_SECONDS:
+                seconds = (now - started) * (total - done) / max(1, done - done_before)
+                shown, left = now, timedelta(seconds=round(seconds))
                 log.info("%s: %d%% done, about %s left.", action, 100 * done // total, left)
 
         yield advance

@@ -1,5 +1,6 @@
 """Trains one task sequence in this process, and scores it on the test set. It needs no Ray or MLflow."""
 
+import logging
 import os
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -9,14 +10,15 @@ from typing import Any
 
 from lode_tune.config.documents import Overrides
 from lode_tune.config.run import RunConfig
+from lode_tune.data.progress_bar import progress
 from lode_tune.data.stream import final_stream, require_test_rows
 from lode_tune.data.summary import copied_test_images
 from lode_tune.errors import InputError
 from lode_tune.learning.acceleration.devices import choose_device
 from lode_tune.learning.learner import Learner
+from lode_tune.learning.methods.base import batches_by_task
 from lode_tune.learning.preflight import review, settle_for_data, settle_method
 from lode_tune.learning.step_options import settle_step_options
-from lode_tune.training.batch_progress import BatchProgress
 from lode_tune.training.features import embed_here, embedded, trains_on_features
 from lode_tune.training.inputs import load_config, load_inputs, read_sources
 from lode_tune.training.output_folder import OutputFolder
@@ -24,6 +26,8 @@ from lode_tune.training.result import TrainResult, result_of
 from lode_tune.training.trained_model import TrainedModel
 
 __all__ = ["TrainResult", "load_config", "read_sources", "train"]
+
+log = logging.getLogger(__name__)
 
 
 def train(
@@ -59,14 +63,23 @@ def train(
         None if output is None else OutputFolder(Path(output), learner, stream, dataset.fingerprint, sources)
     )
     with folder.resumed() if folder else nullcontext():
-        with BatchProgress(learner) as progress:
-            while not learner.finished:
-                learner.learn_task(progress.count_batch)
-                if folder:
-                    folder.save_checkpoint()
-                progress.end_task()
+        _learn_remaining_tasks(learner, folder)
         model = TrainedModel.after(learner, stream, sources, folder.origin if folder else None)
         result = result_of(learner, copied_test_images(dataset, data), model)
         if folder:
             folder.save_result(asdict(result))
     return result
+
+
+def _learn_remaining_tasks(learner: Learner, folder: OutputFolder | None) -> None:
+    batches = batches_by_task(learner.config, learner.stream, type(learner.method))
+    updates = [learner.config.train.for_task(index).updates_per_batch for index in range(len(batches))]
+    steps = [count * each for count, each in zip(batches, updates, strict=True)]
+    with progress("Training", sum(steps), sum(steps[: len(learner.history)])) as advance:
+        while not learner.finished:
+            learner.learn_task(lambda: advance(updates[len(learner.history)]))
+            if folder:
+                folder.save_checkpoint()
+            log.info(
+                "task %d/%d: accuracy %.2f", len(learner.history), len(steps), learner.history[-1].accuracy
+            )

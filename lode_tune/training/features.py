@@ -1,11 +1,12 @@
-"""Embeds each image once with a frozen pretrained backbone, and caches the features in pieces."""
+"""Embeds each image once with a frozen pretrained backbone, and caches its features under its digest."""
 
 import hashlib
 import json
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,10 +17,10 @@ from numpy.typing import NDArray
 from lode_tune.config.run import RunConfig, TrainConfig
 from lode_tune.data.batches import network_input, to_device
 from lode_tune.data.cache_files import SUFFIX, read_arrays, write_arrays
-from lode_tune.data.dataset import Dataset, Pixels, Rows
-from lode_tune.data.mapped import Images
+from lode_tune.data.cache_size import limit_bytes, mark_used, shrink_to
+from lode_tune.data.dataset import Dataset, Pixels
 from lode_tune.data.model_input import Pretrained
-from lode_tune.data.progress_bar import image_progress
+from lode_tune.data.progress_bar import progress
 from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
 from lode_tune.files import cache_folder
@@ -31,9 +32,9 @@ from lode_tune.plugins import Sources
 
 log = logging.getLogger(__name__)
 
-CACHE_FORMAT = 2  # raise it whenever the same weights, preprocessing and images would give other features
+CACHE_FORMAT = 3  # raise it whenever the same weights, preprocessing and images would give other features
 IMAGES_A_PIECE = 256
-CPU_BATCH, GPU_BATCH = 16, 64
+GPU_BATCH = 64
 
 Features = NDArray[np.float32]  # N × 1 × 1 × D, in the images' place
 # Given a function that reads each piece, it yields each piece's position and its features, in any order.
@@ -48,7 +49,10 @@ def trains_on_features(config: RunConfig, sources: Sources) -> bool:
 
 
 class Embedder:
-    """On a CPU a piece has one thread, so that its features don't depend on how the work is spread."""
+    """An image's features must not depend on how the work is spread, yet a batch's size changes the rounding.
+
+    So a CPU takes each image alone and on one thread, and a GPU's batches are all filled to one size.
+    """
 
     def __init__(self, pretrained: Pretrained, train: TrainConfig, device: torch.device) -> None:
         self._pretrained, self._device = pretrained, device
@@ -71,11 +75,12 @@ class Embedder:
 
     @torch.no_grad()
     def _embed(self, pixels: Pixels) -> Features:
-        batches = to_device(pixels, self._device).split(
-            CPU_BATCH if self._device.type == "cpu" else GPU_BATCH
-        )
+        size = 1 if self._device.type == "cpu" else GPU_BATCH
+        filled = np.pad(pixels, [(0, -len(pixels) % size), (0, 0), (0, 0), (0, 0)])
+        batches = to_device(filled, self._device).split(size)
         inputs = (network_input(batch, self._pretrained, *self._normalisation) for batch in batches)
-        return torch.cat([self._network(images) for images in inputs]).cpu().numpy()[:, None, None]
+        features = torch.cat([self._network(images) for images in inputs])
+        return features[: len(pixels)].cpu().numpy()[:, None, None]
 
 
 def embed_here(pretrained: Pretrained, train: TrainConfig, device: torch.device) -> EmbedPieces:
@@ -83,36 +88,16 @@ def embed_here(pretrained: Pretrained, train: TrainConfig, device: torch.device)
     return lambda reads: Embedder(pretrained, train, device).in_threads(reads, threads)
 
 
-@dataclass(frozen=True)
-class _Piece:
-    images: Images
-    part: slice
-    file: Path
-
-    def read(self) -> Pixels:
-        return self.images[self.part]
-
-
 def images_to_embed(dataset: Dataset, train: TrainConfig, device: torch.device) -> int:
-    pieces = (
-        piece for rows in (dataset.train, dataset.test) for piece in _pieces(dataset, rows, train, device)
-    )
-    return sum(len(piece.read()) for piece in pieces if not piece.file.exists())
+    return len(_FeatureCache(dataset, train, device).missing())
 
 
 def embedded(dataset: Dataset, train: TrainConfig, device: torch.device, embed: EmbedPieces) -> Dataset:
-    """The data set with features in place of its images. `embed` gets only the pieces that aren't cached."""
-    pretrained = dataset.pretrained
-    assert pretrained is not None
-    splits, missing = [], []
-    for rows in (dataset.train, dataset.test):
-        features = np.empty((len(rows), 1, 1, pretrained.width), np.float32)
-        places = ((piece, features[piece.part]) for piece in _pieces(dataset, rows, train, device))
-        missing += [(piece, place) for piece, place in places if not _load(piece.file, place)]
-        splits.append(replace(rows, images=features))
-    if missing:
-        _fill(missing, embed, pretrained)
-    return replace(dataset, train=splits[0], test=splits[1], pretrained=pretrained.with_weights({}))
+    """The data set with features in place of its images. `embed` gets only the images that aren't cached."""
+    cache = _FeatureCache(dataset, train, device)
+    if cache.missing():
+        cache.fill(embed)
+    return cache.dataset_of_features()
 
 
 def with_random_features(stream: Stream) -> Stream:
@@ -125,50 +110,72 @@ def with_random_features(stream: Stream) -> Stream:
     return replace(stream.with_images(train, scored), pretrained=stream.pretrained.with_weights({}))
 
 
-def _pieces(dataset: Dataset, rows: Rows, train: TrainConfig, device: torch.device) -> Iterator[_Piece]:
-    """A piece's folder stands for the weights and the preprocessing, and its name for the images."""
-    assert dataset.pretrained is not None
-    kernels = [device.type, train.precision, device.type == "cuda" and train.deterministic]
-    recipe = [
-        CACHE_FORMAT,
-        dataset.pretrained.description(),
-        kernels,
-        str(torch.__version__),
-        version("timm"),
-    ]
-    folder = cache_folder() / "features" / _name(json.dumps(recipe, sort_keys=True).encode())
-    for start in range(0, len(rows), IMAGES_A_PIECE):
-        pixels = rows.images[part := slice(start, start + IMAGES_A_PIECE)]
-        yield _Piece(
-            rows.images, part, folder / f"{_name(repr(pixels.shape).encode() + pixels.tobytes())}{SUFFIX}"
+class _FeatureCache:
+    """A file holds some images' digests and features. Its name begins with a digest of the recipe."""
+
+    def __init__(self, dataset: Dataset, train: TrainConfig, device: torch.device) -> None:
+        assert dataset.pretrained is not None
+        self._dataset, self._pretrained = dataset, dataset.pretrained
+        kernels = [device.type, train.precision, device.type == "cuda" and train.deterministic]
+        recipe = [CACHE_FORMAT, self._pretrained.description(), kernels, torch.__version__, version("timm")]
+        self._recipe = _digest(json.dumps([recipe, dataset.train.images.shape[1:]], sort_keys=True).encode())
+        self._folder = cache_folder() / "features"
+        images = [*dataset.train.images, *dataset.test.images]  # views, so nothing is copied
+        self._digests = [_digest(image.tobytes()) for image in images]
+        self._images = dict(zip(self._digests, images, strict=True))
+        self._features: dict[str, Features] = {}
+        self._files: set[Path] = set()
+        for file in self._folder.glob(f"{self._recipe}-*{SUFFIX}"):
+            if stored := read_arrays(file):
+                self._take(file, stored["digests"].tolist(), stored["features"])
+
+    def missing(self) -> list[str]:
+        return [digest for digest in self._images if digest not in self._features]
+
+    def fill(self, embed: EmbedPieces) -> None:
+        missing, limit, can_write = self.missing(), limit_bytes(), True
+        pieces = [missing[start : start + IMAGES_A_PIECE] for start in range(0, len(missing), IMAGES_A_PIECE)]
+        log.info("Embedding %s images.", f"{len(missing):,}")
+        with progress("Embedding", len(missing)) as advance:
+            for index, features in embed([partial(self._pixels, piece) for piece in pieces]):
+                if not np.isfinite(features).all():
+                    name = self._pretrained.architecture
+                    raise InputError(f"model.name: {name} gives features that are not finite.")
+                digests = pieces[index]
+                file = self._folder / f"{self._recipe}-{_digest(''.join(digests).encode())}{SUFFIX}"
+                can_write = can_write and _save(file, digests, features)
+                self._take(file, digests, features)
+                advance(len(digests))
+        shrink_to(limit, spared=self._files)
+
+    def dataset_of_features(self) -> Dataset:
+        features = np.stack([self._features[digest] for digest in self._digests])
+        train, test = self._dataset.train, self._dataset.test
+        return replace(
+            self._dataset,
+            train=replace(train, images=features[: len(train)]),
+            test=replace(test, images=features[len(train) :]),
+            pretrained=self._pretrained.with_weights({}),
         )
 
+    def _pixels(self, digests: list[str]) -> Pixels:
+        return np.stack([self._images[digest] for digest in digests])
 
-def _name(content: bytes) -> str:
+    def _take(self, file: Path, digests: list[str], features: Features) -> None:
+        pairs = zip(digests, features, strict=True)
+        if wanted := {digest: row for digest, row in pairs if digest in self._images}:
+            self._features |= wanted
+            self._files.add(file)
+            mark_used(file)
+
+
+def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def _load(file: Path, place: Features) -> bool:
-    if stored := read_arrays(file):
-        place[:] = stored["features"]
-    return bool(stored)
-
-
-def _fill(missing: list[tuple[_Piece, Features]], embed: EmbedPieces, pretrained: Pretrained) -> None:
-    can_write = True
-    with image_progress("Embedding", sum(len(place) for _, place in missing)) as advance:
-        for index, features in embed([piece.read for piece, _ in missing]):
-            if not np.isfinite(features).all():
-                raise InputError(f"model.name: {pretrained.architecture} gives features that are not finite.")
-            piece, place = missing[index]
-            place[:] = features
-            can_write = can_write and _save(piece.file, features)
-            advance(len(features))
-
-
-def _save(file: Path, features: Features) -> bool:
+def _save(file: Path, digests: list[str], features: Features) -> bool:
     try:
-        write_arrays(file, features=features)
+        write_arrays(file, digests=digests, features=features)
     except OSError as error:
         log.warning("Can't cache the features in %s: %s.", file.parent, error.strerror)
         return False

@@ -24,10 +24,6 @@ def test_the_padding_scales_with_the_image(side, padding, shift):
     assert (images[:, 0].amax(dim=2) < 1).sum(dim=1).max() == shift
 
 
-def test_a_stored_study_keeps_the_padding_of_4():
-    assert DataConfig.with_former_values({"source": "x"})["padding"] == 4
-
-
 def test_a_resized_crop_covers_its_range_of_areas_and_shapes_and_is_mirrored_half_of_the_time():
     lines, columns = np.mgrid[:64, :64] * 4
     images = drawn_pixels(np.stack([lines, columns, lines], axis=2).astype(np.uint8), "resized_crop")

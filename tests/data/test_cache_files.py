@@ -30,7 +30,7 @@ def test_damaged_decoded_images_are_decoded_again(tmp_path, load, monkeypatch, m
     monkeypatch.setattr(cache, "MOST_BYTES_IN_MEMORY", most_bytes)
     fill(tmp_path / "images", "a", "b")
     expected = load("images").fingerprint
-    files = [file for file in (tmp_path / "cache" / "decoded").iterdir() if file.suffix != ".lock"]
+    files = [file for file in (tmp_path / "cache" / "decoded").iterdir() if file.stat().st_size]
     assert len(files) == (1 if most_bytes else 2)
     for file in files:
         whole = file.read_bytes()

@@ -8,6 +8,7 @@ import pytest
 
 import lode_tune
 from lode_tune.data.cache_files import read_arrays
+from lode_tune.data.cache_size import cached_files
 from lode_tune.learning.methods import METHODS, find_method
 from lode_tune.training import features
 from tests.pretrained import pretrained_config, quick_only, write_weights
@@ -64,22 +65,22 @@ def test_only_methods_that_alter_images_or_distil_maps_need_the_images():
 
 def test_each_image_is_embedded_once_and_a_lost_piece_alone_again(folder, embedded, tmp_path):
     first = lode_tune.train(pretrained_config(folder))
-    assert sorted(embedded) == [12, 12, 30, 30, 30, 30]
+    assert sorted(embedded) == [24, 30, 30, 30, 30]
     lode_tune.train(pretrained_config(folder, "ncm", data={"class_order": 3, "augment": "crop_flip"}), seed=2)
-    assert len(embedded) == 6
-    lost, damaged, *_ = (tmp_path / "cache" / "features").rglob("*.arrays")
+    assert len(embedded) == 5
+    *_, lost, damaged = sorted(tmp_path.rglob("*.arrays"), key=lambda file: file.stat().st_size)
     lost.unlink()
     damaged.write_bytes(damaged.read_bytes()[:-400] + bytes(400))
-    assert lode_tune.train(pretrained_config(folder)).matrix == first.matrix and len(embedded) == 8
+    assert lode_tune.train(pretrained_config(folder)).matrix == first.matrix and embedded[5:] == [30, 30]
 
 
 def test_a_piece_whose_header_claims_fewer_images_is_embedded_again(folder, embedded, tmp_path):
     first = lode_tune.train(pretrained_config(folder, "ncm")).model.scores(images_of(folder))
     for file in (tmp_path / "cache" / "features").rglob("*.arrays"):
-        file.write_bytes(file.read_bytes().replace(b"'shape': (12,", b"'shape': ( 1,"))
+        file.write_bytes(file.read_bytes().replace(b"'shape': (24,", b"'shape': ( 1,"))
     embedded.clear()
     again = lode_tune.train(pretrained_config(folder, "ncm"))
-    assert embedded == [12, 12] and np.array_equal(again.model.scores(images_of(folder)), first)
+    assert embedded == [24] and np.array_equal(again.model.scores(images_of(folder)), first)
 
 
 @pytest.mark.parametrize(
@@ -100,19 +101,56 @@ def test_other_weights_or_preprocessing_share_no_features(folder, embedded, sect
         {"model": {"weights": str(write_weights(folder, seed=1))}} if sections == "weights" else sections
     )
     usual, other = (lode_tune.train(pretrained_config(folder, "ncm", **each)) for each in ({}, sections))
-    assert len(embedded) == 12
+    assert sum(embedded) == 2 * 144
     assert not np.array_equal(*(result.model.scores(images_of(folder)) for result in (usual, other)))
 
 
-def test_the_number_of_threads_changes_no_feature(folder, tmp_path, monkeypatch):
-    stored = []
-    for threads in (1, 3):
-        monkeypatch.setenv("LODE_TUNE_CACHE", str(cache := tmp_path / str(threads)))
-        lode_tune.train(pretrained_config(folder, "ncm", train={"threads": threads}))
-        stored.append(
-            {file.name: read_arrays(file)["features"].tobytes() for file in cache.rglob("*.arrays")}
-        )
-    assert stored[0] and stored[0] == stored[1]
+def features_in(cache):
+    files = [read_arrays(file) for file in cache.rglob("*.arrays")]
+    pairs = (pair for file in files for pair in zip(file["digests"], file["features"], strict=True))
+    return {digest: row.tobytes() for digest, row in pairs}
+
+
+@pytest.mark.parametrize("name", ["test_resnet", "test_vit"])
+def test_neither_threads_nor_pieces_change_a_feature(folder, tmp_path, monkeypatch, name):
+    for threads, piece in ((1, 256), (3, 7)):
+        monkeypatch.setenv("LODE_TUNE_CACHE", str(tmp_path / str(threads)))
+        monkeypatch.setattr(features, "IMAGES_A_PIECE", piece)
+        lode_tune.train(pretrained_config(folder, "ncm", name, train={"threads": threads}))
+    assert len(features_in(tmp_path / "1")) == 144
+    assert features_in(tmp_path / "1") == features_in(tmp_path / "3")
+
+
+@pytest.mark.parametrize("place", [0, 40])
+def test_an_added_image_is_embedded_alone_and_an_empty_cache_gives_the_same(
+    folder, embedded, tmp_path, monkeypatch, place
+):
+    config, data = pretrained_config(folder, "ncm"), np.load(folder / "images.npz")
+    config["data"]["source"] = str(file := tmp_path / "own.npz")
+    images, labels = data["x_train"], data["y_train"]
+    np.savez(file, x_train=images, y_train=labels)  # the new image also moves the quarter that is held out
+    lode_tune.train(config)
+    np.savez(file, x_train=np.insert(images, place, ~images[0], 0), y_train=np.insert(labels, place, 0))
+    embedded.clear()
+    grown = lode_tune.train(config).model
+    assert embedded == [1]
+    monkeypatch.setenv("LODE_TUNE_CACHE", str(tmp_path / "empty"))
+    afresh = lode_tune.train(config).model
+    assert features_in(tmp_path / "cache") == features_in(tmp_path / "empty")
+    assert np.array_equal(grown.scores(images), afresh.scores(images))
+
+
+def test_past_the_limit_the_features_that_are_longest_unused_go(folder, embedded, monkeypatch):
+    def train(crop):
+        embedded.clear()
+        lode_tune.train(pretrained_config(folder, "ncm", model={"crop": crop}))
+        return sum(embedded)
+
+    train(0.7)
+    monkeypatch.setenv("LODE_TUNE_CACHE_GIB", f"{2.01 * sum(cached_files().values()) / 2**30:.12f}")
+    assert [train(crop) for crop in (0.8, 0.7, 0.9, 0.7, 0.8)] == [144, 0, 144, 0, 144]
+    monkeypatch.setenv("LODE_TUNE_CACHE_GIB", "0")
+    assert [train(crop) for crop in (0.9, 0.9, 0.8)] == [144, 0, 144]
 
 
 def test_a_cache_that_cannot_be_written_costs_only_a_warning(folder, tmp_path, monkeypatch, caplog):

@@ -12,8 +12,8 @@ import pytest
 
 import lode_tune
 from lode_tune.config.data_fields import DataConfig
+from lode_tune.data import progress_bar
 from lode_tune.data.sources import load_dataset
-from lode_tune.training import batch_progress
 from tests.studies import TROUBLED, command, write_study
 
 CONFIG = {
@@ -64,19 +64,18 @@ def test_a_folder_of_another_run_or_of_other_files_is_left_alone(tmp_path):
 
 
 def test_without_a_terminal_a_line_gives_the_share_done_and_the_time_left(monkeypatch, caplog):
-    monkeypatch.setattr(batch_progress, "LINE_SECONDS", 0)
+    monkeypatch.setattr(progress_bar, "LINE_SECONDS", 0)
     with caplog.at_level(logging.INFO, "lode_tune"):
         result = lode_tune.train(CONFIG)
-    shares = list(map(int, re.findall(r"(\d+)% of all steps done, about \d:\d\d:\d\d left", caplog.text)))
+    shares = list(map(int, re.findall(r"Training: (\d+)% done, about \d:\d\d:\d\d left", caplog.text)))
     assert shares == [100 * done // result.steps for done in range(1, result.steps + 1)]
 
 
 def test_a_terminal_gets_a_bar(tmp_path, monkeypatch, cli):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(batch_progress, "BAR_SECONDS", 0)
     code, printed, shown = cli("train", write_study(tmp_path), "--json")
-    assert code == 0 and "━" in shown and "about 0:00:00 left" in shown and json.loads(printed)["seed"] == 1
+    assert code == 0 and "━" in shown and "100%" in shown and json.loads(printed)["seed"] == 1
 
 
 @pytest.mark.slow

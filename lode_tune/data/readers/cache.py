@@ -18,9 +18,10 @@ from filelock import FileLock
 
 from lode_tune.cores import usable_cores
 from lode_tune.data.cache_files import SUFFIX, read_arrays, write_arrays
+from lode_tune.data.cache_size import hold, limit_bytes, mark_used, shrink_to
 from lode_tune.data.dataset import Pixels, require_memory
 from lode_tune.data.mapped import Images, MappedImages, pieces
-from lode_tune.data.progress_bar import image_progress
+from lode_tune.data.progress_bar import progress
 from lode_tune.files import PARTIAL, cache_folder, replacing
 
 log = logging.getLogger(__name__)
@@ -59,12 +60,15 @@ def cached(key: object, decode: Callable[[Path], Decoded]) -> Decoded:
     name = hashlib.sha256(repr((CACHE_FORMAT, key)).encode()).hexdigest()[:32]
     path = cache_folder() / "decoded" / f"{name}{SUFFIX}"
     if decoded := _load(path):
+        mark_used(path)
         return decoded
+    limit = limit_bytes()
     decoded = decode(path.with_suffix(".pixels"))
     try:
         _save(path, decoded)
     except OSError as error:
         log.warning("Can't cache the decoded images in %s: %s.", path.parent, error.strerror)
+    shrink_to(limit, spared=[path])
     return decoded
 
 
@@ -87,6 +91,7 @@ def filled(what: str, shape: tuple[int, ...], image_at: Callable[[int], Pixels],
 
 def _fill_file(file: Path, shape: tuple[int, ...], image_at: Callable[[int], Pixels]) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
+    hold(file)
     with FileLock(file.with_suffix(".lock")):
         for left_by_a_kill in file.parent.glob(f".{file.name}.*{PARTIAL}"):
             left_by_a_kill.unlink()
@@ -112,7 +117,8 @@ def on_all_cores(action: str, images: int, work: Callable[[int], None]) -> None:
             work(index)
         return len(job)
 
-    with image_progress(action, images) as advance:
+    log.info("%s %s images.", action, f"{images:,}")
+    with progress(action, images) as advance:
         pool = ThreadPoolExecutor(usable_cores())
         try:
             for done in pool.map(do, jobs):
@@ -138,6 +144,8 @@ def _load(path: Path) -> Decoded | None:
     count, *image_shape = stored["shape"].tolist()
     images = MappedImages(path.with_suffix(".pixels"), tuple(image_shape), np.arange(count))
     try:
+        hold(images.path)
+        mark_used(images.path)
         is_whole = images.path.stat().st_size == images.nbytes and _checksum(images) == stored["checksum"]
     except OSError:
         return None
