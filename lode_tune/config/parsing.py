@@ -150,7 +150,7 @@ class _Parser:
         if self.count > MAX_VALUES or max(depth, len(path)) > MAX_DEPTH:
             limits = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels"
             raise self._refuse(node, (), f"with its aliases written out, the file goes past {limits}.")
-        tag = node.tag.rpartition(":")[2]
+        tag = str(node.tag).rpartition(":")[2]
         if tag not in _TAGS:
             raise self._refuse(node, path, f"the tag {node.tag} is not supported; write a plain value.")
         if isinstance(node, yaml.MappingNode):
