@@ -74,7 +74,7 @@ def seconds_beside_steps(config: RunConfig, options: argparse.Namespace) -> floa
     stream = replace(sample_of(whole, FEWEST_BATCHES * options.batch), scored=whole.scored)
     started = time.perf_counter()
     learner = Learner(for_timing(config, {}), stream, 1, options.device)
-    results = [learner.learn_task() for _ in learner.task_groups]
+    results = [learner.learn_task() for _ in learner.tasks]
     stepping = sum(result.train_seconds - result.boundary_seconds for result in results)
     return time.perf_counter() - started - stepping
 

@@ -29,7 +29,7 @@ def benchmark_config(method: str, network: str, batch: int, **train: object) -> 
     """The method with LODE where that can join it, replaying as many examples as the batch has."""
     method_class = find_method(method)[1]
     settings = {"memory_size": MEMORY, "replay_batch": batch}
-    fields = method_class.settings_model().model_fields
+    fields = method_class.Settings.model_fields
     values = {
         "data": {"source": "cifar10", "augment": "crop_flip"},
         "model": {"name": network},

@@ -62,7 +62,7 @@ def _study_text(target: Path, method: str | None) -> str:
 
 
 def commented(study: StudyConfig, target: Path, rate: float | str, auto_ranges: list[str]) -> str:
-    settings = find_method(study.method.name)[1].settings_model()
+    settings = find_method(study.method.name)[1].Settings
     written = study.model_dump(mode="json")
     written["train"]["lr"] = rate
     if is_reference(study.method.name):
@@ -113,7 +113,7 @@ def json_schema() -> dict[str, Any]:
     definitions, properties = schema["$defs"], schema["properties"]
     by_method = []
     for name, method in map(find_method, METHODS):
-        fields = {"name": {}, **method.settings_model().model_json_schema()["properties"]}
+        fields = {"name": {}, **method.Settings.model_json_schema()["properties"]}
         condition = {"properties": {"name": {"const": name}}, "required": ["name"]}
         by_method.append({"if": condition, "then": {"properties": fields, "additionalProperties": False}})
     definitions[MethodConfig.__name__]["allOf"] = by_method

@@ -11,13 +11,12 @@ from urllib.parse import unquote
 
 from lode_tune.config.data_fields import DATA_SETS
 from lode_tune.config.evidence import digest_of
-from lode_tune.config.migrations import todays_export
 from lode_tune.config.numerics import Numerics
 from lode_tune.config.parsing import Document, Exported, FieldPath, parse_assignment, parse_file, parse_text
-from lode_tune.config.run import FORMAT
 from lode_tune.config.section import fold_key, fold_name, known_name
 from lode_tune.errors import InputError, did_you_mean
 from lode_tune.files import SAME_FOLDER, bundled, folder_key, sqlite_url
+from lode_tune.migrations import FORMAT, drop_retired_fields, todays_export
 from lode_tune.passwords import masked_argument
 from lode_tune.plugins import is_reference, split_reference
 
@@ -60,6 +59,7 @@ def read_documents(
         _assign(document, assignment)
     entries = document.values.pop("compare", None)
     if entries is None:
+        drop_retired_fields(document.values, document.refuse)
         return {None: document}
     if not isinstance(entries, dict) or not entries:
         raise document.refuse("compare", "give a label and its overrides for each study.")
@@ -77,6 +77,7 @@ def read_documents(
             if not assignment.lstrip().lower().startswith("compare"):
                 _assign(one, assignment)
         one.values["name"] = f"{document.values['name']}-{label}"
+        drop_retired_fields(one.values, one.refuse)
         expanded[label] = one
     return expanded
 

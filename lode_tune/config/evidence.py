@@ -133,7 +133,7 @@ class Export(RunConfig):
 
 
 def digest_of(values: dict[str, Any]) -> str:
-    """Over the values as written, so that a later release's new defaults don't disturb it."""
+    """Over the values as written, so that new defaults don't disturb it."""
     content = {key: value if key == "evidence" else _folded(value) for key, value in values.items()}
     content["evidence"] = {key: value for key, value in content["evidence"].items() if key != "digest"}
     content["data"] = {key: value for key, value in content["data"].items() if key != "root"}

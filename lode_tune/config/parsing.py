@@ -54,7 +54,6 @@ class Document:
     source: str
     places: dict[FieldPath, str] = field(default_factory=dict)
     exported: Exported | None = None
-    exported_method: str | None = None  # the method's name, where the file is or extends an export
 
     def complaint(self, path: FieldPath, problem: str) -> str:
         folded = tuple(fold_key(part) for part in path)

@@ -7,16 +7,16 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator
 
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.config.model_fields import ModelConfig
-from lode_tune.config.section import Formerly, Section
+from lode_tune.config.section import Section
 from lode_tune.errors import did_you_mean
+from lode_tune.migrations import FORMAT
 from lode_tune.plugins import is_reference
 
-FORMAT = 3
-# These move a result's rounding or its random draws but not its meaning, so they can't be searched.
-NUMERICS = ("compile", "fused_norm", "deterministic", "precision", "threads", "fast_draws")
+# These move a result's rounding but not its meaning, so they can't be searched.
+ROUNDING_FIELDS = ("compile", "fused_norm", "deterministic", "precision", "threads")
 # The fields that train.first_task may change.
 TASK_FIELDS = (
-    "epochs", "batch_size", "short_batch", "updates_per_batch", "lr", "optimizer", "momentum", "weight_decay",
+    "epochs", "batch_size", "updates_per_batch", "lr", "optimizer", "momentum", "weight_decay",
     "schedule", "milestones", "backbone_lr_scale",
 )  # fmt: skip
 
@@ -35,9 +35,6 @@ def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 class TrainConfig(Section):
     epochs: int = Field(10, ge=1, le=100_000, description="passes over each task; 1 is the online setting")
     batch_size: Count = Field(32, description="new examples in a step")
-    short_batch: Annotated[Literal["join", "keep"], Formerly("keep")] = Field(
-        "join", description="join adds a last batch of under half the size to the batch before it"
-    )
     updates_per_batch: int = Field(1, ge=1, le=1000, description="optimiser steps on each batch")
     lr: float = Field(0.03, gt=0, description="learning rate; auto suits the optimiser and the network")
     backbone_lr_scale: float = Field(1.0, ge=0, description="the backbone's share of the learning rate")
@@ -53,17 +50,11 @@ class TrainConfig(Section):
     future_classes: Literal["new", "ignore"] = Field(
         "new", description="whether later tasks' outputs count as new in the new-task loss"
     )
-    frozen_mode: Annotated[Literal["eval", "train"], Formerly("train")] = Field(
-        "eval", description="the mode of frozen parts during training; train updates their batch norm"
-    )
-    fast_draws: Annotated[bool, Formerly(False)] = Field(
-        True, description="draw from a large replay buffer at a cost that doesn't grow with its size"
-    )
     compile: bool | Auto = Field("auto", description="compiled kernels on a CPU, a CUDA graph on a GPU")
-    fused_norm: Annotated[bool | Auto, Formerly(False)] = Field(
+    fused_norm: bool | Auto = Field(
         "auto", description="on a GPU, fuse batch norm with the shortcut and the ReLU"
     )
-    deterministic: Annotated[bool, Formerly(False)] = Field(
+    deterministic: bool = Field(
         True, description="on a GPU, use only kernels that give the same result every time"
     )
     precision: Literal["auto", "fp32", "tf32", "bf16"] = Field(

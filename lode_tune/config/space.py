@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from lode_tune.config.messages import problems
 from lode_tune.config.parsing import Document
-from lode_tune.config.run import NUMERICS, LodeConfig, RunConfig, TrainConfig, flattened
+from lode_tune.config.run import ROUNDING_FIELDS, LodeConfig, RunConfig, TrainConfig, flattened
 from lode_tune.config.section import NEAR_ONE, Section, accepted, fold_key, fold_name
 from lode_tune.config.study_file import Range, StudyConfig
 from lode_tune.errors import InputError, did_you_mean
@@ -92,7 +92,7 @@ def read_dimensions(study: StudyConfig, settings: type[Section], document: Docum
             owner = study.method.name if section == "method" else section
             hint = did_you_mean(key, model.model_fields) if model.model_fields else "It has none."
             raise document.refuse(where, f"{owner} has no field '{key}' to search. {hint}")
-        if section == "train" and name in (*NUMERICS, "milestones", "evaluate_every"):
+        if section == "train" and name in (*ROUNDING_FIELDS, "milestones", "evaluate_every"):
             raise document.refuse(where, "this field is fixed for a whole study and can't be searched.")
         own = study.method.settings if section == "method" else (study.model_dump()[section] or {})
         try:

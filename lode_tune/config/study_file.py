@@ -6,7 +6,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from lode_tune.config.data_fields import DataConfig, Seed
 from lode_tune.config.run import Auto, RunConfig
-from lode_tune.config.section import Formerly, Section
+from lode_tune.config.section import Section
 
 MAX_TRIALS = 100_000
 CONFIRMATION_SEEDS = 2
@@ -66,7 +66,7 @@ class SearchConfig(Section):
     training_seed: Seed = Field(100, description="every trial's; confirmation takes the next two")
     objective: Objective = Field("accuracy", description="the metric that ranks trials and decides verdicts")
     sampler: Literal["tpe", "gp", "random", "grid"] = Field("tpe", description="how trials are proposed")
-    lag: Annotated[Annotated[int, Field(ge=1, le=MAX_TRIALS)] | Auto | None, Formerly(None)] = Field(
+    lag: Annotated[int, Field(ge=1, le=MAX_TRIALS)] | Auto = Field(
         "auto", description="trial n is proposed from trials 0 to n − lag; auto is 8, or twice the workers"
     )
     prune: bool = Field(False, description="stop trials that trail the others after the same task")
@@ -86,8 +86,7 @@ class SearchConfig(Section):
         return {} if isinstance(value, str) else value
 
     @property
-    def settled_lag(self) -> int | None:
-        """None means that a proposal waits for nothing, and uses whichever trials have ended."""
+    def settled_lag(self) -> int:
         return USUAL_LAG if self.lag == "auto" else self.lag
 
     @property

@@ -14,7 +14,7 @@ from lode_tune.config.messages import validated
 from lode_tune.config.parsing import Document
 from lode_tune.config.rates import Recipe
 from lode_tune.config.run import RunConfig
-from lode_tune.config.section import Section, fold_key
+from lode_tune.config.section import fold_key
 from lode_tune.config.space import (
     Dimension,
     check_corners,
@@ -41,18 +41,14 @@ class Declarations(Protocol):
     no_lode: ClassVar[str | None]
     no_domains: ClassVar[str | None]
     second_task_fields: ClassVar[tuple[str, ...]]
+    all_at_once: ClassVar[bool]
+    Settings: ClassVar[Any]
 
     @classmethod
-    def task_groups(cls, tasks: tuple[range, ...]) -> tuple[range, ...]: ...
+    def suited_values(cls, config: RunConfig) -> Mapping[str, Any]: ...
 
     @classmethod
-    def settings_model(cls) -> type[Section]: ...
-
-    @classmethod
-    def suited_defaults(cls, config: RunConfig) -> Mapping[str, Any]: ...
-
-    @classmethod
-    def check(cls, config: RunConfig) -> None: ...
+    def check(cls, config: RunConfig) -> object: ...
 
 
 FindMethod = Callable[[str], tuple[str, type[Declarations]]]
@@ -122,7 +118,7 @@ def _dimensions(read: _Read, document: Document) -> list[Dimension]:
 
     def dimensions_with(domains: dict[str, Any]) -> list[Dimension]:
         whole = study.with_values({"search.space": study.search.space | supplied | domains})
-        return read_dimensions(whole, method.settings_model(), document)
+        return read_dimensions(whole, method.Settings, document)
 
     dimensions = dimensions_with({})
     searched = {each.path: each.ends for each in dimensions}
@@ -152,9 +148,6 @@ def _validate(document: Document, find_method: FindMethod) -> _Read:
     for section in ("data", "method", "model", "train", "search", "replay", "resources", "tracking"):
         if values.get(section) is None:
             values[section] = {}
-    if document.exported_method is not None:
-        # An export lists every field of its time, so one that it lacks came with a later release.
-        values = RunConfig.with_former_values(values)
     drop_auto_rate(train := values["train"])
     first_task = train.get("first_task") if isinstance(train, dict) else None
     open_paths = {"train.first_task.lr"} if drop_auto_rate(first_task) else set()
@@ -171,10 +164,7 @@ def _validate(document: Document, find_method: FindMethod) -> _Read:
         name, method = find_method(study.method.name)
     except InputError as error:
         raise document.refuse("method.name", str(error)) from None
-    given = study.method.settings
-    if name == document.exported_method:
-        given = method.settings_model().with_former_values(given)
-    settings = validated(method.settings_model(), given, document, ("method",))
+    settings = validated(method.Settings, study.method.settings, document, ("method",))
     written = {
         f"{section}.{field}"
         for section in ("train", "model")
@@ -185,7 +175,7 @@ def _validate(document: Document, find_method: FindMethod) -> _Read:
     study = study.with_values({**defaults, "method": {"name": name, **settings.model_dump(mode="json")}})
     open_paths |= {"train.momentum", "train.lr"} - written - ({"train.lr"} & method.defaults.keys())
     study = study.with_values(optimiser_defaults(study, method.recipe, open_paths))
-    suited = method.suited_defaults(study)
+    suited = method.suited_values(study)
     study = study.with_values({path: value for path, value in suited.items() if path not in written})
     if study.lode is not None and method.no_lode:
         raise document.refuse("lode", f"LODE can't join {name}: {method.no_lode} Remove the lode section.")
@@ -203,7 +193,7 @@ def _validate(document: Document, find_method: FindMethod) -> _Read:
 def check_run(run: RunConfig, method: type[Declarations]) -> None:
     if run.train.optimizer != "sgd" and run.train.momentum:
         raise ValueError("train.momentum is SGD's; with Adam or AdamW, set it to 0.")
-    method.settings_model().model_validate(run.method.settings)
+    method.Settings.model_validate(run.method.settings)
     method.check(run)
     if run.train.first_task:
         try:
@@ -242,10 +232,7 @@ def _check_protocol(study: StudyConfig, method: type[Declarations], document: Do
         raise document.refuse("search.protocol.first_tasks", f"there are only {tasks} tasks.")
     if search.objective == "anytime_accuracy" and not study.train.evaluate_every:
         raise document.refuse("search.objective", "anytime accuracy needs train.evaluate_every.")
-    if (
-        search.objective == "average_incremental_accuracy"
-        and len(method.task_groups((range(1), range(1, 2)))) == 1
-    ):
+    if search.objective == "average_incremental_accuracy" and method.all_at_once:
         problem = f"{study.method.name} learns all tasks at once, so it has no score after each of them."
         raise document.refuse("search.objective", problem)
     later = {f"train.{name}" for name in study.train.first_task}

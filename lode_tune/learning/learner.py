@@ -21,7 +21,7 @@ from lode_tune.learning.checkpoint_check import changed_state, unsaved_state
 from lode_tune.learning.image_hits import after_task
 from lode_tune.learning.memory import Memory
 from lode_tune.learning.methods import find_method
-from lode_tune.learning.methods.base import Method, batch_sizes
+from lode_tune.learning.methods.base import Method, batch_sizes, tasks_of
 from lode_tune.learning.methods.failures import explained_failures
 from lode_tune.learning.metrics import TaskResult
 from lode_tune.learning.networks.frozen_parts import watching_modes
@@ -30,8 +30,6 @@ from lode_tune.learning.preflight import require_room_for_a_step
 from lode_tune.learning.scoring import class_scores, hits_by_class, score, score_within_task
 from lode_tune.learning.stepping import Stepper
 from lode_tune.plugins import Sources
-
-CHECKPOINT_FORMAT = 1
 
 
 class Learner:
@@ -56,15 +54,12 @@ class Learner:
             require_room_for_a_step(config, stream, method)
         with numerics(config.train, device, derived_seed(seed, "network")):
             self.method: Method = method(config, stream, torch.Generator(device), sources or {}).to(device)
-        for memory in self._memories():
-            memory.fast_draws = config.train.fast_draws
-        self.task_groups = method.task_groups(stream.tasks)
-        self.tasks = stream.grouped(self.task_groups)
+        self.tasks = tasks_of(method, stream)
         self._unsaved_state = unsaved_state(self.method) if config.references() else None
 
     @property
     def finished(self) -> bool:
-        return len(self.history) == len(self.task_groups)
+        return len(self.history) == len(self.tasks)
 
     @explained_failures()
     def learn_task(self, on_batch: Callable[[], None] = lambda: None) -> TaskResult:
@@ -137,6 +132,7 @@ class Learner:
         method.task, method.boundary_steps = task, 0
         if self.stream.train.domains is not None:
             method.data.of_task = torch.from_numpy(task.examples).to(self.device)
+        at_rest = method.train_config  # as in a method that is restored from a checkpoint
         if train.first_task:
             method.train_config = train.for_task(index)
         method.seen[: task.classes.stop] = True
@@ -151,8 +147,7 @@ class Learner:
         with torch.no_grad():
             method.eval().end_task()
         method.eval().zero_grad()
-        if train.first_task:
-            method.train_config = train.for_task(0)  # as in a method that is restored from a checkpoint
+        method.train_config = at_rest
 
     def _memories(self) -> list[Memory]:
         return [module for module in self.method.modules() if isinstance(module, Memory)]
@@ -174,7 +169,6 @@ class Learner:
 
     def checkpoint(self) -> bytes:
         stored = {
-            "format": CHECKPOINT_FORMAT,
             "state": self.method.state_dict(),
             "frozen_parts": self.method._frozen_parts.stored(self.method),
             "history": [result.model_dump() for result in self.history],
@@ -189,6 +183,6 @@ class Learner:
                 raise zipfile.BadZipFile("a checksum differs")
         stored = torch.load(io.BytesIO(checkpoint), map_location="cpu", weights_only=True)
         self.method.load_state_dict(stored["state"])
-        if "frozen_parts" in stored:  # the first release's checkpoints lack it
+        if "frozen_parts" in stored:
             self.method._frozen_parts.restore(self.method, stored["frozen_parts"])
         self.history = [TaskResult.model_validate(result) for result in stored["history"]]

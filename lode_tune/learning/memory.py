@@ -22,7 +22,6 @@ class Memory(nn.Module):
         self.capacity = capacity
         self.data = data
         self.columns = dict(columns or {})
-        self.fast_draws = True
         # One spare slot takes the examples that are turned away, so that no shape depends on chance.
         self.register_buffer("slots", torch.zeros(capacity + 1, dtype=torch.int64))
         self.register_buffer("offered", torch.zeros((), dtype=torch.int64))
@@ -68,7 +67,7 @@ class Memory(nn.Module):
 
     def _choose(self, count: int) -> Tensor:
         device, generator = self.slots.device, self.data.generator
-        if self.fast_draws and self.capacity > MOST_KEYS:
+        if self.capacity > MOST_KEYS:
             return distinct_below(self.offered.clamp(max=self.capacity), count, generator)
         keys = torch.rand(self.capacity, generator=generator, device=device)
         keys.masked_fill_(torch.arange(self.capacity, device=device) >= self.offered, -1)

@@ -20,7 +20,7 @@ class TaskResult(BaseModel):
     warmup_seconds: float
     timestamp_ms: int
     shared: bool = False  # another run trained this task
-    pooled: float | None = None  # over all the images of the tasks so far; the first release didn't record it
+    pooled: float | None = None  # over all the images of the tasks so far
     batches: int = 0
     anytime: list[
         tuple[int, float]

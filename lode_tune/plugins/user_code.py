@@ -4,9 +4,8 @@ import ast
 import hashlib
 import tokenize
 from pathlib import Path
-from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict
 
 from lode_tune.errors import InputError
 from lode_tune.files import write_atomically
@@ -18,15 +17,9 @@ class Code(BaseModel):
     main: str
     helpers: dict[str, str] = {}  # by the path under which each is imported, such as "losses/margin.py"
 
-    @model_validator(mode="before")
-    @classmethod
-    def _text_alone(cls, stored: Any) -> Any:
-        """The first release's predictors hold only the file's own text."""
-        return {"main": stored} if isinstance(stored, str) else stored
-
     @property
     def digest(self) -> str:
-        """Of the main file alone, which is all that the first release pinned."""
+        """Of the main file alone."""
         return "sha256:" + hashlib.sha256(self.main.encode()).hexdigest()
 
     def changed_files(self, other: "Code", main_name: str) -> list[str]:

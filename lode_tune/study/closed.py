@@ -4,7 +4,6 @@ import logging
 from contextlib import closing
 from dataclasses import dataclass
 
-from lode_tune.config.migrations import without_retired
 from lode_tune.config.numerics import other_numerics
 from lode_tune.config.section import fold_key
 from lode_tune.data.dataset import Dataset
@@ -12,6 +11,7 @@ from lode_tune.data.sources import load_dataset
 from lode_tune.errors import InputError
 from lode_tune.files import bundled
 from lode_tune.learning.networks.timm_models import fetch_pretrained
+from lode_tune.migrations import without_retired
 from lode_tune.study.preparation import Checked, storable
 from lode_tune.study.resuming import SETTLED_ONCE, described_changes, identity
 from lode_tune.study.store.folder import StudyFolder

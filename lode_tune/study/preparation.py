@@ -106,7 +106,7 @@ class Prepared(Checked):
         return trial_budget(self.config, self.dimensions)
 
     def what_is_searched(self) -> str:
-        settings = find_method(self.config.method.name, self.sources)[1].settings_model()
+        settings = find_method(self.config.method.name, self.sources)[1].Settings
         _, fixed = searched_settings(settings, self.config.search.space)
         values = ", ".join(f"{path} = {self.config.value_at(path)}" for path in fixed)
         unsearched = f" Not searched: {values}." if fixed else ""

@@ -9,13 +9,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from lode_tune.config.migrations import todays_model, without_retired
 from lode_tune.config.numerics import Numerics, other_numerics
 from lode_tune.config.run import RunConfig, flattened
 from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
 from lode_tune.files import write_atomically
 from lode_tune.learning.learner import Learner
+from lode_tune.migrations import todays_model, without_retired
 from lode_tune.plugins import Code, Sources, split_reference
 from lode_tune.training.trained_model import (
     BACKBONE,

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lode_tune._version import __version__
-from lode_tune.config.migrations import todays_model, todays_settings
 from lode_tune.config.numerics import Numerics, todays_numerics
-from lode_tune.config.run import FORMAT, RunConfig
+from lode_tune.config.run import RunConfig
 from lode_tune.data.dataset import Pixels, Rows
 from lode_tune.data.mapped import Images
 from lode_tune.data.model_input import Pretrained
@@ -22,6 +21,7 @@ from lode_tune.files import write_atomically
 from lode_tune.learning.acceleration.devices import CPU
 from lode_tune.learning.learner import Learner
 from lode_tune.learning.methods import find_method
+from lode_tune.migrations import FORMAT, todays_model, todays_settings
 from lode_tune.plugins import Code, Sources, require_own_code
 from lode_tune.training.features import Embedder, Features, trains_on_features
 

@@ -9,8 +9,6 @@ from lode_tune.errors import InputError, did_you_mean
 from lode_tune.learning.methods.base import Method
 from lode_tune.plugins import Sources, is_reference, load_class
 
-Config = TypeVar("Config", bound=RunConfig)
-
 METHODS = {
     "finetune": "finetune_joint.Finetune",
     "joint": "finetune_joint.Joint",
@@ -48,9 +46,3 @@ def find_method(name: str, sources: Sources | None = None) -> tuple[str, type[Me
         raise InputError(f"there is no method '{name}'. {hint}")
     module, class_name = METHODS[known].split(".")
     return known, getattr(importlib.import_module(f"{__name__}.{module}"), class_name)
-
-
-def with_former_settings(stored: Config, sources: Sources) -> Config:
-    """A stored config, with the former value of each field that its method has gained since."""
-    settings = find_method(stored.method.name, sources)[1].settings_model()
-    return stored.with_values({"method": settings.with_former_values(stored.method.model_dump())})

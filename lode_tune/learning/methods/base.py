@@ -1,7 +1,7 @@
 """What a continual-learning method is. The learner owns the loop, backward and the optimiser."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import torch
 from pydantic import Field
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from lode_tune.config.rates import Recipe
 from lode_tune.config.run import Count, RunConfig, TrainConfig
-from lode_tune.config.section import Formerly, Section
+from lode_tune.config.section import Section
 from lode_tune.data.batches import Batch, TrainingRows
 from lode_tune.data.stream import Stream, Task
 from lode_tune.errors import InputError
@@ -51,7 +51,9 @@ class Method(nn.Module):
     # A promise, also to be made again, that `batch.images` go to the network as they are, and that no maps
     # are used. A frozen pretrained backbone's stored features can then take the images' place.
     takes_features: ClassVar[bool] = False
-    augments: ClassVar[bool] = True  # whether `data.augment` bears on what it learns
+    takes_steps: ClassVar[bool] = True  # if not, neither the optimiser nor `data.augment` bears on it
+    all_at_once: ClassVar[bool] = False  # it learns all the tasks as one
+    needs_maps: ClassVar[str | None] = None  # why the backbone must give intermediate maps, if it must
 
     settings: Any
     epoch: Tensor
@@ -68,8 +70,6 @@ class Method(nn.Module):
         # Not the whole config: a shared first task is sound only while no method can see rho or C.
         # For the same reason, it sees the later tasks' training fields only once they apply.
         self.train_config = config.train.for_task(0)
-        if unsettled := self.values_for_data(config, stream):
-            config = config.with_values(unsettled)
         self.settings = self.Settings.model_validate(config.method.settings)
         self.generator = generator
         self.data = TrainingRows(stream, config.data, generator)
@@ -90,57 +90,22 @@ class Method(nn.Module):
         self._frozen_parts.note_new_modules(self)
 
     @classmethod
-    def settings_model(cls) -> type[Section]:
-        return cls.Settings
+    def suited_values(cls, config: RunConfig, stream: Stream | None = None) -> Mapping[str, Any]:
+        """Values, by path, in place of defaults that can't go with this config, and of its `auto` fields.
 
-    @classmethod
-    def suited_defaults(cls, config: RunConfig) -> Mapping[str, Any]:
-        """Values, by path, for fields whose usual default can't go with this config. A file's own stay."""
+        Like `check`, it is called as the file is read, and again with the stream once the data is known.
+        """
         return {}
 
     @classmethod
-    def values_for_data(cls, config: RunConfig, stream: Stream) -> Mapping[str, Any]:
-        """Definite values, by path, for those of its fields that are `auto`."""
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
+        """Warnings, by field. Raise ValueError where this config can't run."""
         return {}
-
-    @classmethod
-    def check(cls, config: RunConfig) -> None:
-        """Raise ValueError for fields that can't go together."""
-
-    @classmethod
-    def cautions(cls, config: RunConfig, stream: Stream) -> dict[str, str]:
-        """Warnings about this config on this data, by field. Raise ValueError where it can't run."""
-        return {}
-
-    @classmethod
-    def needs_maps(cls, config: RunConfig) -> str | None:
-        """Why the backbone must give intermediate maps, if it must."""
-        return None
-
-    @classmethod
-    def one_epoch_values(cls) -> Mapping[str, Any]:
-        """Values, by path, under which a single epoch costs what a usual one does. Timing runs use them."""
-        return {}
-
-    @classmethod
-    def replayed_in_a_step(cls, config: RunConfig) -> int:
-        """How many stored examples join a batch, for estimates of cost."""
-        return 0
 
     @classmethod
     def examples_in_an_epoch(cls, config: RunConfig, stream: Stream, task: Task) -> int:
         """About how many examples `training_rows` gives in this task, for estimates of cost."""
         return len(task.examples)
-
-    @classmethod
-    def task_groups(cls, tasks: tuple[range, ...]) -> tuple[range, ...]:
-        """The classes that are trained on together, in order. Joint training merges them all."""
-        return cls.lessons(tasks)
-
-    @classmethod
-    def lessons(cls, tasks: tuple[range, ...]) -> tuple[range, ...]:
-        """The released name of `task_groups`, which a user's method may still override."""
-        return tasks
 
     def make_head(self, width: int) -> nn.Module:
         return nn.Linear(width, self.class_count)
@@ -156,7 +121,7 @@ class Method(nn.Module):
         """Frozen parts stay in evaluation mode."""
         self._frozen_parts.note_new_modules(self)
         super().train(mode)
-        if mode and self.train_config.frozen_mode == "eval":
+        if mode:
             self._frozen_parts.keep(self, self.network, self.training_copies())
         return self
 
@@ -221,31 +186,27 @@ class ReplayMethod(Method):
     """A method with a replay buffer, `self.memory`, to which every batch is offered."""
 
     class Settings(BufferSettings, Method.Settings):
-        memory_policy: Annotated[Literal["reservoir", "balanced"], Formerly("reservoir")] = Field(
+        memory_policy: Literal["reservoir", "balanced"] = Field(
             "reservoir", description="reservoir sampling over all examples, or within each class"
         )
         replay_batch: Count = Field(32, description="examples in a draw from the replay buffer")
-
-    @classmethod
-    def replayed_in_a_step(cls, config: RunConfig) -> int:
-        return int(config.value_at("method.replay_batch"))
 
     def setup(self) -> None:
         settings, columns = self.settings, self.memory_columns()
         if _is_balanced(settings):
             capacity = settings.capacity(self.class_count)
             self.memory: Reservoir = BalancedReservoir(
-                capacity, self.data, columns, self.class_count, settings.grows_by
+                capacity, self.data, columns, self.class_count, settings.memory_per_class
             )
         else:
             self.memory = Reservoir(settings.memory_size, self.data, columns)
 
     @classmethod
-    def cautions(cls, config: RunConfig, stream: Stream) -> dict[str, str]:
-        settings, classes = cls.Settings.model_validate(config.method.settings), len(stream.classes)
-        if _is_balanced(settings) and settings.capacity(classes) < classes:
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
+        settings: Any = cls.Settings.model_validate(config.method.settings)
+        if stream and _is_balanced(settings) and settings.capacity(classes := len(stream.classes)) < classes:
             raise ValueError(f"method.memory_size must hold an example of each of the {classes} classes.")
-        return buffer_cautions(cls, config)
+        return {}
 
     def memory_columns(self) -> Mapping[str, int]:
         """The `batch.notes` to store with each example, and their widths."""
@@ -269,24 +230,19 @@ def backbone_of(method: Method) -> nn.Module | None:
     return backbone
 
 
-def buffer_cautions(method: type[Method], config: RunConfig) -> dict[str, str]:
-    settings = method.Settings.model_validate(config.method.settings)
-    return settings.cautions() if isinstance(settings, BufferSettings) else {}
-
-
 def _is_balanced(settings: Section) -> bool:
     """A user's `Settings` need not descend from ours."""
-    if not isinstance(settings, ReplayMethod.Settings):
-        return False
-    return bool(settings.grows_by) or (
-        settings.is_ours("memory_policy") and settings.memory_policy == "balanced"
-    )
+    return isinstance(settings, ReplayMethod.Settings) and settings.memory_policy == "balanced"
+
+
+def tasks_of(method: type[Method], stream: Stream) -> tuple[Task, ...]:
+    return stream.grouped([range(stream.tasks[-1].stop)]) if method.all_at_once else stream.single_tasks
 
 
 def batch_sizes(examples: int, train: TrainConfig) -> list[int]:
-    """The batches of one epoch. One step on a very short batch can undo the epoch, so by default none is."""
+    """The batches of one epoch. One step on a very short batch can undo the epoch, so none is."""
     whole, rest = divmod(examples, train.batch_size)
-    if train.short_batch == "join" and whole and 2 * rest < train.batch_size:
+    if whole and 2 * rest < train.batch_size:
         return [train.batch_size] * (whole - 1) + [train.batch_size + rest]
     return [train.batch_size] * whole + [rest] * (rest > 0 or whole == 0)
 
@@ -294,7 +250,7 @@ def batch_sizes(examples: int, train: TrainConfig) -> list[int]:
 def batches_by_task(config: RunConfig, stream: Stream, method: type[Method]) -> list[int]:
     """About how many batches each of the method's tasks has, over all its epochs."""
     counts = []
-    for task in stream.grouped(method.task_groups(stream.tasks)):
+    for task in tasks_of(method, stream):
         train = config.train.for_task(task.index)
         counts.append(
             train.epochs * len(batch_sizes(method.examples_in_an_epoch(config, stream, task), train))

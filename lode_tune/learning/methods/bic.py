@@ -1,5 +1,3 @@
-from typing import Annotated
-
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -8,12 +6,10 @@ from torch import Tensor, nn
 
 from lode_tune.config.rates import Recipe
 from lode_tune.config.run import RunConfig, TrainConfig
-from lode_tune.config.section import Formerly
 from lode_tune.data.batches import Batch
 from lode_tune.data.stream import Stream
 from lode_tune.learning.memory import herd
 from lode_tune.learning.methods.families import ExemplarMethod, refuse_scoring_within_tasks
-from lode_tune.plugins import Sources
 
 TEMPERATURE = 2
 # The correction has two parameters and a convex loss, so full batches take it to convergence.
@@ -59,14 +55,8 @@ class Bic(ExemplarMethod):
         scale_distillation: bool = Field(
             False, description="multiply distillation by the squared temperature"
         )
-        hold_out_from_start: Annotated[bool, Formerly(False)] = Field(
-            True, description="set a class's held-out images aside before it is first trained on"
-        )
-        scale_weight_decay: Annotated[bool, Formerly(False)] = Field(
-            True, description="multiply weight decay by T / t in task t of T"
-        )
+        scale_weight_decay: bool = Field(True, description="multiply weight decay by T / t in task t of T")
 
-    groups: Tensor  # identical training images have the same number
     numerics = 2
     recipe = Recipe(0.03, 0.01, 0.1, momentum=0.9)
     defaults = {
@@ -85,15 +75,10 @@ class Bic(ExemplarMethod):
     static_step = True
     takes_features = True
 
-    def __init__(
-        self, config: RunConfig, stream: Stream, generator: torch.Generator, sources: Sources
-    ) -> None:
-        super().__init__(config, stream, generator, sources)
-        self.register_buffer("groups", torch.tensor(stream.train.known_groups()), persistent=False)
-
     @classmethod
-    def check(cls, config: RunConfig) -> None:
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         refuse_scoring_within_tasks(config, "BiC fits its correction")
+        return super().check(config, stream)
 
     def setup(self) -> None:
         super().setup()
@@ -105,10 +90,9 @@ class Bic(ExemplarMethod):
 
     def start_task(self) -> None:
         self.correction.held_out = self.choose_held_out()
-        self.given_train_config = self.train_config
         if self.settings.scale_weight_decay:
-            decay = self.given_train_config.weight_decay * self.task_count / (self.task.index + 1)
-            self.train_config = self.given_train_config.model_copy(update={"weight_decay": decay})
+            decay = self.train_config.weight_decay * self.task_count / (self.task.index + 1)
+            self.train_config = self.train_config.model_copy(update={"weight_decay": decay})
 
     def held_out_per_class(self, old_classes: int) -> int:
         return max(1, int(self.settings.held_out * self.settings.capacity(old_classes) / old_classes))
@@ -116,29 +100,25 @@ class Bic(ExemplarMethod):
     def choose_held_out(self) -> Tensor:
         """The same number of examples from each class, old or new."""
         rows, classes = super().training_rows(), self.task.classes
-        from_start = self.settings.hold_out_from_start
         by_class = [self.distinct(rows[self.data.labels[rows] == label]) for label in range(classes.stop)]
         # `choose_exemplars` has put the images that were never trained on first in each old class.
-        in_order = classes.start if from_start else 0
-        by_class[in_order:] = map(self.shuffled, by_class[in_order:])
+        by_class[classes.start :] = map(self.shuffled, by_class[classes.start :])
         spare = min(map(len, by_class)) - 1
         if classes.start:
             count = max(1, min(self.held_out_per_class(classes.start), spare))
         else:
             # The first task has no correction of its own. Its images are set aside for the second task's.
-            count = (
-                min(self.held_out_per_class(classes.stop), spare) if from_start and self.task_count > 1 else 0
-            )
+            count = min(self.held_out_per_class(classes.stop), spare) if self.task_count > 1 else 0
         return torch.cat([members[:count] for members in by_class])
 
     def distinct(self, rows: Tensor) -> Tensor:
         """The first of each set of identical images, in their order."""
-        _, first = np.unique(self.groups[rows].cpu().numpy(), return_index=True)
+        _, first = np.unique(self.data.groups[rows].cpu().numpy(), return_index=True)
         return rows[np.sort(first).tolist()]
 
     def training_rows(self) -> Tensor:
         rows = super().training_rows()
-        return rows[~torch.isin(self.groups[rows], self.groups[self.held_out])]
+        return rows[~torch.isin(self.data.groups[rows], self.data.groups[self.held_out])]
 
     def loss(self, batch: Batch) -> Tensor:
         logits, old, seen = self.network(batch.images), self.task.classes.start, self.task.classes.stop
@@ -153,19 +133,12 @@ class Bic(ExemplarMethod):
 
     def choose_exemplars(self, rows: Tensor, count: int) -> Tensor:
         """The images that the next task will hold out, and then others by herding."""
-        reserved = rows[:0]
-        if self.settings.hold_out_from_start:
-            wanted = min(count, self.held_out_per_class(self.task.classes.stop))
-            reserved = self.held_out[torch.isin(self.held_out, rows)][:wanted]
-            if len(reserved) == count:
-                return reserved
-            rows = rows[~torch.isin(rows, reserved)]
+        wanted = min(count, self.held_out_per_class(self.task.classes.stop))
+        reserved = self.held_out[torch.isin(self.held_out, rows)][:wanted]
+        if len(reserved) == count:
+            return reserved
+        rows = rows[~torch.isin(rows, reserved)]
         return torch.cat([reserved, rows[herd(self.embed(rows), count - len(reserved))]])
-
-    def end_task(self) -> None:
-        self.train_config = self.given_train_config
-        del self.given_train_config
-        super().end_task()
 
     def consolidate(self) -> None:
         if self.task.index:

@@ -20,16 +20,13 @@ class ClosedFormMethod(Method):
     defaults: ClassVar = {"model.frozen": True, "train.epochs": 1}
     search_space: ClassVar = {}
     no_lode = "it has no loss, and solves for its head directly."
-    augments = False
+    takes_steps = False
     arrived: Tensor  # within a task
 
     @classmethod
-    def check(cls, config: RunConfig) -> None:
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         if not config.model.frozen:
             raise ValueError(f"{config.method.name} never trains the backbone. Set model.frozen to true.")
-
-    @classmethod
-    def cautions(cls, config: RunConfig, stream: Stream) -> dict[str, str]:
         if config.model.timm_name or config.references().get("model.name"):
             return {}
         return {"model.name": f"{config.model.name} keeps its random weights. Choose a pretrained timm:NAME."}

@@ -1,12 +1,9 @@
-from typing import Annotated
-
 import torch
 import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
 from lode_tune.config.rates import Recipe
-from lode_tune.config.section import Formerly
 from lode_tune.data.batches import Batch
 from lode_tune.learning.methods.families import AveragingMethod
 from lode_tune.learning.networks.network import AveragedNetwork
@@ -25,11 +22,8 @@ class ClsEr(AveragingMethod):
     """
 
     class Settings(AveragingMethod.Settings):
-        plastic_update_rate: Annotated[float, Formerly(0.0)] = Field(
+        plastic_update_rate: float = Field(
             0.9, ge=0, le=1, description="ema_update_rate for the plastic network; 0 leaves that network out"
-        )
-        separate_consistency_pass: Annotated[bool, Formerly(False)] = Field(
-            True, description="take the consistency term's logits from a pass over the replay batch alone"
         )
 
     settings: Settings
@@ -55,13 +49,9 @@ class ClsEr(AveragingMethod):
         if replay is None:
             return self.new_task_loss(self.network(batch.images), batch.labels).mean()
         both = torch.cat([batch.images, replay.images])
-        if self.settings.separate_consistency_pass:
-            # The targets are normalised with the replay batch's statistics, so these logits must be too.
-            student, joint = self.network.apart(replay.images, both)
-            new, old = joint.split([len(batch), len(replay)])
-        else:
-            new, old = self.network(both).split([len(batch), len(replay)])
-            student = old
+        # The targets are normalised with the replay batch's statistics, so these logits must be too.
+        student, joint = self.network.apart(replay.images, both)
+        new, old = joint.split([len(batch), len(replay)])
         losses = [
             self.new_task_loss(new, batch.labels),
             F.cross_entropy(old, replay.labels, reduction="none"),

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from lode_tune.config.run import RunConfig
 from lode_tune.data.batches import Batch
+from lode_tune.data.stream import Stream
 from lode_tune.learning.methods.families import AveragingMethod, Positive, Weight
 
 
@@ -41,21 +42,19 @@ class Esmer(AveragingMethod):
     takes_features = True
 
     @classmethod
-    def suited_defaults(cls, config: RunConfig) -> dict[str, int]:
+    def suited_values(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, float]:
         epochs = min(config.train.epochs, config.train.for_task(0).epochs)
-        return {"method.warmup_epochs": min(config.value_at("method.warmup_epochs"), epochs - 1)}
+        warmup = min(config.value_at("method.warmup_epochs"), epochs - 1)
+        return super().suited_values(config, stream) | {"method.warmup_epochs": warmup}
 
     @classmethod
-    def check(cls, config: RunConfig) -> None:
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         if config.train.epochs <= (warmup := config.value_at("method.warmup_epochs")):
             raise ValueError(
                 f"with train.epochs {config.train.epochs} and method.warmup_epochs {warmup}, ESMER would "
                 "store nothing. Train for more epochs or, online, set method.warmup_epochs to 0."
             )
-
-    @classmethod
-    def one_epoch_values(cls) -> dict[str, int]:
-        return {"method.warmup_epochs": 0}
+        return super().check(config, stream)
 
     def setup(self) -> None:
         super().setup()

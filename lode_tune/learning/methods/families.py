@@ -15,11 +15,11 @@ from torch import Tensor
 
 from lode_tune.config.rates import rounded
 from lode_tune.config.run import Auto, RunConfig
-from lode_tune.config.section import NEAR_ONE, Formerly
+from lode_tune.config.section import NEAR_ONE
 from lode_tune.data.batches import Batch
 from lode_tune.data.stream import Stream, Task
 from lode_tune.learning.memory import Exemplars, herd
-from lode_tune.learning.methods.base import Method, ReplayMethod, buffer_cautions, steps_by_task
+from lode_tune.learning.methods.base import Method, ReplayMethod, steps_by_task
 from lode_tune.learning.methods.buffer_settings import BufferSettings
 from lode_tune.learning.networks.heads import NearestMean
 from lode_tune.learning.networks.network import AveragedNetwork, Teacher
@@ -35,11 +35,10 @@ ConsistencyWeight = Annotated[
 ]
 Brightness = Annotated[
     float,
-    Formerly(0.0),
     Field(ge=0, le=1, description="the strength of brightness jitter, where the data is augmented"),
 ]
 AugmentFirstView = Annotated[
-    bool, Formerly(False), Field(description="apply data.augment to the first of an image's two views")
+    bool, Field(description="apply data.augment to the first of an image's two views")
 ]
 
 # The jitter of PODNet's and PASS's authors, 63 / 255.
@@ -65,10 +64,10 @@ class AveragingMethod(ReplayMethod):
     authors_update_rate: ClassVar[float] = 0.1
 
     @classmethod
-    def values_for_data(cls, config: RunConfig, stream: Stream) -> dict[str, float]:
+    def suited_values(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, float]:
         """The authors' values, unless the average would then trail the trained network by several tasks."""
         given = {path: config.value_at(path) for path in ("method.alpha", "method.ema_update_rate")}
-        if "auto" not in given.values():
+        if stream is None or "auto" not in given.values():
             return {}
         given_alpha, given_rate = given.values()
         alpha = AUTHORS_ALPHA if given_alpha == "auto" else given_alpha
@@ -94,10 +93,12 @@ class AveragingMethod(ReplayMethod):
         return self.average(images)
 
     @classmethod
-    def cautions(cls, config: RunConfig, stream: Stream) -> dict[str, str]:
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
+        if stream is None:
+            return {}
         alpha, rate = config.value_at("method.alpha"), config.value_at("method.ema_update_rate")
         steps = steps_by_task(config, stream)
-        horizon, found = 1 / (1 - alpha), super().cautions(config, stream)
+        horizon, found = 1 / (1 - alpha), super().check(config, stream)
         if horizon >= sum(steps):
             found["method.alpha"] = (
                 f"{alpha} can't act: it takes effect only after {horizon:,.0f} steps, and this run has "
@@ -116,7 +117,7 @@ class ExemplarMethod(Method):
     """Trains on the task's examples mixed with exemplars. The teacher is the previous task's network."""
 
     class Settings(BufferSettings, Method.Settings):
-        memory_policy: Annotated[Literal["balanced"], Formerly("balanced")] = Field(
+        memory_policy: Literal["balanced"] = Field(
             "balanced", description="exemplars are always balanced by class"
         )
 
@@ -135,7 +136,7 @@ class ExemplarMethod(Method):
 
     def setup(self) -> None:
         self.memory = Exemplars(_capacity(self.settings, self.class_count), self.data)
-        self.memory.per_class = getattr(self.settings, "grows_by", None)
+        self.memory.per_class = getattr(self.settings, "memory_per_class", None)
         self.teacher = Teacher(self.network)
 
     def training_rows(self) -> Tensor:
@@ -162,12 +163,12 @@ class ExemplarMethod(Method):
         return self.seen_only(self.network(images))
 
     @classmethod
-    def cautions(cls, config: RunConfig, stream: Stream) -> dict[str, str]:
-        if cls.exemplars(config, len(stream.classes)) < len(stream.classes):
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
+        if stream and cls.exemplars(config, len(stream.classes)) < len(stream.classes):
             raise ValueError(
                 f"method.memory_size must hold an exemplar of each of the {len(stream.classes)} classes."
             )
-        return buffer_cautions(cls, config)
+        return {}
 
 
 def _capacity(settings: Any, classes: int) -> int:
@@ -183,14 +184,15 @@ class CosineMethod(ExemplarMethod):
     """Has a cosine head with a learned scale, and keeps the old classes' weights fixed during a task."""
 
     class Settings(ExemplarMethod.Settings):
-        classifier: Annotated[Literal["head", "nearest_mean"], Formerly("head")] = Field(
+        classifier: Literal["head", "nearest_mean"] = Field(
             "head", description="predict with the cosine head, or by the nearest mean of exemplars"
         )
 
     @classmethod
-    def check(cls, config: RunConfig) -> None:
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         if config.value_at("method.classifier") == "nearest_mean":
             refuse_scoring_within_tasks(config, "method.classifier: nearest_mean gets the new classes' means")
+        return super().check(config, stream)
 
     def setup(self) -> None:
         self.network.backbone.closing_relu = False

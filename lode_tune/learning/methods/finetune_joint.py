@@ -30,7 +30,4 @@ class Joint(Finetune):
     no_lode = "it learns every class at once, so no class is ever old."
     static_step = True
     takes_features = True
-
-    @classmethod
-    def task_groups(cls, tasks: tuple[range, ...]) -> tuple[range, ...]:
-        return (range(tasks[-1].stop),)
+    all_at_once = True

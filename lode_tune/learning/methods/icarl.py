@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Literal
 
 import torch
 import torch.nn.functional as F
@@ -6,8 +6,8 @@ from pydantic import Field
 from torch import Tensor
 
 from lode_tune.config.run import RunConfig
-from lode_tune.config.section import Formerly
 from lode_tune.data.batches import Batch
+from lode_tune.data.stream import Stream
 from lode_tune.learning.methods.families import ExemplarMethod, refuse_scoring_within_tasks
 from lode_tune.learning.networks.heads import NearestMean
 
@@ -30,12 +30,10 @@ class Icarl(ExemplarMethod):
     """
 
     class Settings(ExemplarMethod.Settings):
-        reduction: Annotated[Literal["sum", "mean"], Formerly("mean")] = Field(
+        reduction: Literal["sum", "mean"] = Field(
             "sum", description="sum the loss over the classes seen so far, or average it over all outputs"
         )
-        last_relu: Annotated[bool, Formerly(True)] = Field(
-            False, description="keep the ReLU at the end of a bundled network's features"
-        )
+        last_relu: bool = Field(False, description="keep the ReLU at the end of a bundled network's features")
 
     settings: Settings
     defaults = {"train.weight_decay": 5e-4}
@@ -47,8 +45,9 @@ class Icarl(ExemplarMethod):
     takes_features = True
 
     @classmethod
-    def check(cls, config: RunConfig) -> None:
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         refuse_scoring_within_tasks(config, "iCaRL gets the new classes' means")
+        return super().check(config, stream)
 
     def setup(self) -> None:
         self.network.backbone.closing_relu = self.settings.last_relu

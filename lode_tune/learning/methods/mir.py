@@ -1,5 +1,4 @@
 import copy
-from typing import Annotated
 
 import torch
 import torch.nn.functional as F
@@ -8,8 +7,8 @@ from torch import Tensor
 
 from lode_tune.config.rates import Recipe
 from lode_tune.config.run import Count, RunConfig
-from lode_tune.config.section import Formerly
 from lode_tune.data.batches import Batch
+from lode_tune.data.stream import Stream
 from lode_tune.learning.methods.base import ReplayMethod
 from lode_tune.learning.networks.network import Network
 from lode_tune.learning.optimisation import by_share_of_rate, rate_factor
@@ -29,9 +28,6 @@ class Mir(ReplayMethod):
 
     class Settings(ReplayMethod.Settings):
         candidates: Count = Field(160, description="stored examples that are scored; more than replay_batch")
-        lookahead_skips_frozen: Annotated[bool, Formerly(False)] = Field(
-            True, description="the virtual step leaves frozen parameters alone, as the real step does"
-        )
 
     recipe = Recipe(0.1)
     search_space = {**ReplayMethod.search_space, "method.candidates": [64, 160, 320]}
@@ -40,15 +36,16 @@ class Mir(ReplayMethod):
     # The step is not static, because only the device knows how many old examples the buffer still holds.
 
     @classmethod
-    def suited_defaults(cls, config: RunConfig) -> dict[str, int]:
+    def suited_values(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, int]:
         replayed = config.value_at("method.replay_batch")
         too_few = config.value_at("method.candidates") <= replayed
         return {"method.candidates": CANDIDATES_FOR_EACH_REPLAYED * replayed} if too_few else {}
 
     @classmethod
-    def check(cls, config: RunConfig) -> None:
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         if config.value_at("method.candidates") <= config.value_at("method.replay_batch"):
             raise ValueError("method.candidates must exceed method.replay_batch, or MIR is plain ER.")
+        return super().check(config, stream)
 
     def setup(self) -> None:
         super().setup()
@@ -74,7 +71,7 @@ class Mir(ReplayMethod):
         parameters = [
             copied.requires_grad_(True)
             for copied, original in zip(self.lookahead.parameters(), self.network.parameters(), strict=True)
-            if original.requires_grad or not self.settings.lookahead_skips_frozen
+            if original.requires_grad
         ]
         incoming = self.new_task_loss(self.lookahead(batch.images), batch.labels).mean()
         gradients = dict(

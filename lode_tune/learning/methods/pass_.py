@@ -1,5 +1,3 @@
-from typing import Annotated
-
 import torch
 import torch.nn.functional as F
 from pydantic import Field
@@ -7,7 +5,6 @@ from torch import Tensor, nn
 
 from lode_tune.config.rates import Recipe
 from lode_tune.config.run import RunConfig
-from lode_tune.config.section import Formerly
 from lode_tune.data.augment import jitter_brightness
 from lode_tune.data.batches import Batch
 from lode_tune.data.stream import Stream
@@ -34,9 +31,6 @@ class Pass(Method):
         prototype_weight: Weight = Field(10.0, description="weighs the cross-entropy on old prototypes")
         distillation_weight: Weight = Field(10.0, description="weighs the distance to the teacher's features")
         brightness: Brightness = AUTHORS_BRIGHTNESS
-        augment_prototypes: Annotated[bool, Formerly(False)] = Field(
-            True, description="measure the prototypes and their radius on augmented images"
-        )
 
     settings: Settings
     prototypes: Tensor
@@ -59,8 +53,8 @@ class Pass(Method):
     static_step = True
 
     @classmethod
-    def cautions(cls, config: RunConfig, stream: Stream) -> dict[str, str]:
-        if stream.input_shape[1] != stream.input_shape[2]:
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
+        if stream and stream.input_shape[1] != stream.input_shape[2]:
             raise ValueError("PASS rotates images by 90°, so they must be square. Set data.image_size.")
         return {}
 
@@ -109,8 +103,6 @@ class Pass(Method):
 
     def class_features(self, label: int) -> Tensor:
         rows = self.data.of_classes(range(label, label + 1))
-        if not self.settings.augment_prototypes:
-            return self.embed(rows)
         batches = (self.data.batch(part).images for part in rows.split(self.inference_batch))
         jittered = (jitter_brightness(self.data, images, self.settings.brightness) for images in batches)
         return torch.cat([self.network.features(images) for images in jittered])

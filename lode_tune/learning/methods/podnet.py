@@ -1,5 +1,4 @@
 import math
-from typing import Annotated
 
 import torch
 import torch.nn.functional as F
@@ -7,13 +6,10 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from lode_tune.config.rates import FROZEN, Recipe
-from lode_tune.config.run import RunConfig
-from lode_tune.config.section import Formerly
 from lode_tune.data.augment import jitter_brightness
 from lode_tune.data.batches import Batch
 from lode_tune.learning.methods.families import AUTHORS_BRIGHTNESS, Brightness, CosineMethod, Weight
 from lode_tune.learning.networks.heads import CosineHead
-from lode_tune.plugins import is_reference
 
 KMEANS_ROUNDS = 25
 SGD_BALANCING_RATE = 0.05  # the authors'
@@ -64,13 +60,7 @@ class PodNet(CosineMethod):
         balance_epochs: int = Field(
             20, ge=0, description="epochs of training the proxies on the exemplars alone"
         )
-        balance_batch_norm: Annotated[bool, Formerly(False)] = Field(
-            True, description="let those epochs update the batch-norm statistics"
-        )
         brightness: Brightness = AUTHORS_BRIGHTNESS
-        require_maps: Annotated[bool, Formerly(False)] = Field(
-            True, description="refuse a network of yours that gives no intermediate maps to distil"
-        )
 
     settings: Settings
     numerics = 2
@@ -87,13 +77,9 @@ class PodNet(CosineMethod):
         "method.classifier": ["head", "nearest_mean"],
     }
     gradient_clip = 5.0
-    second_task_fields = ("spatial_weight", "feature_weight", "balance_epochs", "balance_batch_norm")
+    needs_maps = "PODNet distils the maps of every stage"
+    second_task_fields = ("spatial_weight", "feature_weight", "balance_epochs")
     static_step = True
-
-    @classmethod
-    def needs_maps(cls, config: RunConfig) -> str | None:
-        excused = is_reference(config.model.name) and not config.value_at("method.require_maps")
-        return None if excused else "PODNet distils the maps of every stage"
 
     def make_head(self, width: int) -> nn.Module:
         return ProxyHead(width, self.class_count, self.settings.proxies)
@@ -139,7 +125,7 @@ class PodNet(CosineMethod):
         if self.task.index:
             rate = SGD_BALANCING_RATE if self.train_config.optimizer == "sgd" else FROZEN["adam"].start
             balancing = {"epochs": self.settings.balance_epochs, "lr": rate, "schedule": "constant"}
-            self.train(self.settings.balance_batch_norm)
+            self.train()
             self.fit(
                 self.network.head.parameters(),
                 self.memory.rows,

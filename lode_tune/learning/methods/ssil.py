@@ -68,10 +68,6 @@ class Ssil(ExemplarMethod):
     takes_features = True
 
     @classmethod
-    def replayed_in_a_step(cls, config: RunConfig) -> int:
-        return int(config.value_at("method.replay_batch"))
-
-    @classmethod
     def examples_in_an_epoch(cls, config: RunConfig, stream: Stream, task: Task) -> int:
         return len(task.examples)
 

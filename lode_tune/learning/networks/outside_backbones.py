@@ -30,7 +30,7 @@ class UserBackbone(Backbone):
                 raise InputError("features_and_maps must give the features and a list of N × C × H × W maps.")
             return features, list(maps)
         features = torch.cat([self.module(part.contiguous()) for part in images.split(list(sizes))])
-        return features, [features[..., None, None]]  # which studies of the first release distil
+        return features, []
 
 
 class TimmBackbone(Backbone):

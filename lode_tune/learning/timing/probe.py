@@ -33,7 +33,7 @@ def probe(config: RunConfig, stream: Stream, device: torch.device, sources: Sour
     while True:
         sample = sample_of(stream, batches * config.train.batch_size)
         learner = Learner(config, sample, seed=0, device=device, sources=sources)
-        results = [learner.learn_task() for _ in learner.task_groups[:2]]
+        results = [learner.learn_task() for _ in learner.tasks[:2]]
         stepping = [result.train_seconds - result.boundary_seconds for result in results]
         whole = len(sample.single_tasks[0].examples) == len(stream.single_tasks[0].examples)
         if stepping[-1] > ENOUGH_SECONDS or (whole and batches > FEWEST_BATCHES):

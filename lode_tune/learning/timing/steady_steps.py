@@ -52,7 +52,7 @@ class SteadySteps:
 
     def __init__(self, config: RunConfig, stream: Stream, device: torch.device, sources: Sources) -> None:
         self.learner = learner = Learner(for_timing(config, sources), stream, 0, device, sources)
-        if len(learner.task_groups) > 1:
+        if len(learner.tasks) > 1:
             learner.learn_task()
         self._task = learner.task(len(learner.history))
         with self._numerics():

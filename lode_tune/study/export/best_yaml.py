@@ -11,11 +11,11 @@ from typing import Any
 from lode_tune.config.documents import Overrides, is_as_exported, read_document, with_absolute_paths
 from lode_tune.config.evidence import Evidence, Export, ProtocolRecord, Winner, digest_of, to_yaml
 from lode_tune.config.messages import validated
-from lode_tune.config.migrations import without_retired
 from lode_tune.config.parsing import parse_file
-from lode_tune.config.run import FORMAT, LodeConfig
+from lode_tune.config.run import LodeConfig
 from lode_tune.data.task_order import shuffled
 from lode_tune.errors import InputError, StudyError
+from lode_tune.migrations import FORMAT, without_retired
 from lode_tune.plugins import is_reference
 from lode_tune.study.store.backup import Backup
 from lode_tune.study.store.folder import StudyFolder
@@ -42,7 +42,7 @@ def build_export(snapshot: StudySnapshot, run_ids: Mapping[str, str]) -> dict[st
     if transfer is not None:
         tuning_data = transfer.model_dump(exclude={"root"})
         tuning_data |= {"source": Path(transfer.source).name, "fingerprint": manifest.tuning_fingerprint}
-    # A study that was resumed under another release may have recorded other names before.
+    # A study that was resumed on another platform may have recorded other names before.
     versions = {
         name: _distinct(each.versions.get(name, "unknown") for each in environments)
         for name in dict.fromkeys(name for each in environments for name in each.versions)

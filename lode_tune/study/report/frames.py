@@ -7,7 +7,7 @@ from lode_tune.study.report.tables.table import inert
 from lode_tune.study.store.records import Run
 from lode_tune.study.store.snapshot import StudySnapshot
 
-# The first release's columns keep their places, and later metrics follow them.
+# Programs may rely on these columns' places, so any other metric goes last.
 FIRST_METRICS = ["task_aware_accuracy", "forgetting", "backward_transfer"]
 LATER_METRICS = [metric.name for metric in METRICS if metric.name not in ("accuracy", *FIRST_METRICS)]
 

@@ -4,7 +4,6 @@ Optuna's median pruner takes a trial's best value so far. Accuracy falls as clas
 always be the value after task 1.
 """
 
-import math
 from collections.abc import Iterable, Sequence
 from statistics import quantiles
 
@@ -19,7 +18,7 @@ def should_prune(run: Run, runs: Iterable[Run], search: SearchConfig) -> bool:
     """The rivals are the trials that had to end before this one began, so the workers' pace has no say."""
     if not search.prune or run.stage != "search" or run.trial is None:
         return False
-    newest = math.inf if search.settled_lag is None else run.trial - search.settled_lag
+    newest = run.trial - search.settled_lag
     trials = (other for other in runs if other.stage == "search" and other.key != run.key)
     tasks = len(run.history)
     rivals = (other for other in trials if (other.trial or 0) <= newest and len(other.history) >= tasks)

@@ -43,11 +43,7 @@ class Proposer:
 
     def __init__(self, manifest: Manifest, dimensions: Sequence[Dimension]) -> None:
         self.config, self.dimensions = manifest.config, dimensions
-        search = self.config.search
-        # A study of format 1 goes on as it began: its sampler may repeat a config, and GP ignores failures.
-        self._as_format_1 = manifest.format == 1
-        repeats = self._as_format_1 and dimensions and search.sampler != "grid"
-        self.budget = search.trials if repeats else trial_budget(self.config, dimensions)
+        self.budget = trial_budget(self.config, dimensions)
         self.distributions = {dimension.path: distribution(dimension) for dimension in dimensions}
         self._sampled = {dimension.path: distribution(dimension, sampled=True) for dimension in dimensions}
         self._grid = self._grid_points()
@@ -57,9 +53,7 @@ class Proposer:
         """Whether a trial is still running whose result the next proposal, or its pruning, must know."""
         search = self.config.search
         needs_results = search.sampler in ("tpe", "gp") or search.prune
-        if search.settled_lag is None or not needs_results:
-            return False
-        return any(run.state == "running" for run in trials[: self._known(trials)])
+        return needs_results and any(run.state == "running" for run in trials[: self._known(trials)])
 
     def propose(self, trials: Sequence[Run]) -> dict[str, Any]:
         """The values of the trial that follows `trials`."""
@@ -69,7 +63,7 @@ class Proposer:
         own, tried = {} if trials else self._own_values(), {self._point(run.values) for run in trials}
         if self.config.search.sampler != "grid":
             values = self._modelled_draw(trials) | own
-            if self._as_format_1 or self._point(values) not in tried:
+            if self._point(values) not in tried:
                 return values
             sampler = optuna.samplers.RandomSampler(self._seed(len(trials), "again"))
             for _ in range(REDRAWS):
@@ -101,8 +95,7 @@ class Proposer:
 
     def _known(self, trials: Sequence[Run]) -> int:
         """How many trials' results the next proposal may use."""
-        lag = self.config.search.settled_lag
-        return len(trials) if lag is None else max(0, len(trials) - lag + 1)
+        return max(0, len(trials) - self.config.search.settled_lag + 1)
 
     def _point(self, values: dict[str, Any]) -> tuple[Any, ...]:
         return tuple(sorted(active(values, self.dimensions).items()))
@@ -127,7 +120,7 @@ class Proposer:
             return self._copies[number]
         # Both samplers ignore a failed trial, and would keep proposing its like. TPE ranks a pruned trial
         # last, but GP ignores those too, so it is given the worst score so far.
-        if self.config.search.sampler == "gp" and not self._as_format_1:
+        if self.config.search.sampler == "gp":
             return copy(TrialState.COMPLETE, value=worst)
         reached = {len(run.history): run.curve[len(run.history)]} if run.state == "pruned" else {}
         return copy(TrialState.PRUNED, intermediate_values=reached)

@@ -38,8 +38,7 @@ def select_winner(snapshot: StudySnapshot) -> Selection:
     arms = {"tuned": arm(winner.trial, winner.values)}
     arms |= {f"runner_up_{rank}": arm(run.trial, run.values) for rank, run in enumerate(runners_up, 1)}
     baselines = {"start": START}
-    # Without LODE this arm would be the winner itself, although format 1 listed it all the same.
-    if snapshot.config_of(winner.values).lode is not None or snapshot.manifest.format == 1:
+    if snapshot.config_of(winner.values).lode is not None:  # or this arm would be the winner itself
         baselines["coupled"] = arm(None, {**winner.values, "lode": None})
     return Selection(
         trials=len(snapshot.trials),

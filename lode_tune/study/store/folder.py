@@ -13,9 +13,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from lode_tune.config.migrations import todays_manifest
 from lode_tune.errors import InputError
 from lode_tune.files import PARTIAL, set_aside, write_atomically
+from lode_tune.migrations import todays_manifest
 from lode_tune.study.store.backup import Backup, Entry, append
 from lode_tune.study.store.checkpoints import checkpoint_file
 from lode_tune.study.store.records import Manifest

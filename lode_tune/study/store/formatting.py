@@ -103,7 +103,7 @@ def uses_lode(snapshot: StudySnapshot) -> bool:
 
 
 def shown_arms(snapshot: StudySnapshot) -> dict[str, ArmScores]:
-    """Older studies stored a `coupled` arm even without LODE, where it only repeats the winner."""
+    """Without LODE, a stored `coupled` arm only repeats the winner."""
     return {name: arm for name, arm in snapshot.arms().items() if name != "coupled" or uses_lode(snapshot)}
 
 

@@ -10,12 +10,10 @@ from pydantic import BaseModel, ConfigDict
 from lode_tune.config.card_record import CardRecord
 from lode_tune.config.evidence import DataRecord, PretrainedRecord
 from lode_tune.config.numerics import Numerics
-from lode_tune.config.run import FORMAT
 from lode_tune.config.study_file import Objective, StudyConfig
 from lode_tune.learning.metrics import TaskResult, summarise
+from lode_tune.migrations import FORMAT
 from lode_tune.plugins import Code
-
-STUDY_FORMAT = FORMAT
 
 Stage = Literal["search", "confirm", "replay"]
 RunState = Literal["running", "complete", "pruned", "failed"]
@@ -36,7 +34,7 @@ class Stored(BaseModel):
 class Manifest(Stored):
     """`study.json`: what the study is. The ledger holds what has happened to it."""
 
-    format: int = STUDY_FORMAT  # under which the study was created
+    format: int = FORMAT  # under which the study was created
     id: str
     created_ms: int
     numerics: Numerics

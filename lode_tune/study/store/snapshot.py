@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import Any, get_args
 
 from lode_tune.config.evidence import ArmScores
-from lode_tune.config.migrations import without_retired
 from lode_tune.config.run import RunConfig
 from lode_tune.config.study_file import Objective
 from lode_tune.learning.metrics import summarise
+from lode_tune.migrations import without_retired
 from lode_tune.study.store.folder import StudyFolder
 from lode_tune.study.store.image_noise import p_over_images, search_failure
 from lode_tune.study.store.ledger import read_records

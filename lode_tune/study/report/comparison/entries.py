@@ -19,7 +19,7 @@ BUFFER_SIZE = "method.memory_size"
 # Entries that differ in one of these can still be paired, but the reader is told.
 TERMS = (
     "data.augment", "model.name", "train.epochs", "train.batch_size", "train.updates_per_batch",
-    "train.short_batch", "train.precision", BUFFER_SIZE, "method.replay_batch", "search.trials",
+    "train.precision", BUFFER_SIZE, "method.replay_batch", "search.trials",
     "method.memory_per_class", "method.memory_policy", "train.first_task", "data.train_on_validation",
     "model.frozen", "model.arguments", "model.crop", "model.interpolation", "data.normalise", "data.padding",
     "search.prune", "search.finalists", "search.training_seed",

@@ -4,12 +4,13 @@ No other module knows of a format but the current one, or of an earlier release.
 """
 
 import copy
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from lode_tune.config.run import FORMAT
 from lode_tune.errors import InputError
 
+FORMAT = 3  # of study files, study folders, exports and stored models
 Values = dict[str, Any]
 
 # These formats recorded no numerics. Each one's number is also that of its core.
@@ -37,6 +38,37 @@ _ADDED_SETTINGS: dict[str, Values] = {
     "podnet": {"brightness": 0.0},
     "scr": {"augment_first_view": False},
 }
+# Modules of lode_tune.learning, from which a user's stored code may import. The first that matches counts.
+_MOVED = {
+    r"methods\.(base|buffer_settings|closed_form|families)": r"methods.common.\1",
+    "methods": "methods",
+    "memory": "methods.common.buffers",
+    "loss": "methods.common.lode_loss",
+    "optimisation": "methods.common.optimiser",
+    "networks": "models",
+    "metrics": "metrics",
+}
+
+
+def drop_retired_fields(typed: Values, refuse: Callable[[str, str], InputError]) -> None:
+    """In a study file, where `init` wrote them all. One that asks for another behaviour is refused."""
+    is_bundled = ".py:" not in str(_section(typed, "method").get("name"))  # a user's class has its own fields
+    for method in _RETIRED_SETTINGS if is_bundled else [""]:
+        for path, today in _retired_paths(method).items():
+            section, _, name = path.rpartition(".")
+            step = f"this field is gone, and the code always does what {str(today).lower()} did. Remove it."
+            if str(_section(typed, section).pop(name, today)).strip().lower() != str(today).lower():
+                raise refuse(path, step)
+            if _section(typed, f"search.space.{section}").get(name) is not None:
+                raise refuse(f"search.space.{path}", step)
+    if _section(typed, "search").get("lag", "auto") is None:
+        raise refuse("search.lag", "it can't be null any more, which let timing change a search. Remove it.")
+
+
+def todays_imports(code: str) -> str:
+    for old, new in _MOVED.items():
+        code = re.sub(rf"\blode_tune\.learning\.{old}\b", f"lode_tune.{new}", code)
+    return code
 
 
 def todays_manifest(stored: Values, place: object) -> Values:
