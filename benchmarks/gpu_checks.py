@@ -11,10 +11,11 @@ from unittest import mock
 import torch
 
 from benchmarks.ours import benchmark_config, cifar_like
+from lode_tune.training.setup import Setup
 from lode_tune.learning.acceleration import cuda_graphs, fused_norm
 from lode_tune.learning.learner import Learner
 from lode_tune.learning.methods import find_method
-from lode_tune.learning.step_options import settle_step_options
+from lode_tune.training.step_options import settle_step_options
 from lode_tune.learning.stepping import Stepper
 from lode_tune.learning.timing.steady_steps import sample_of
 
@@ -28,8 +29,8 @@ def short_run(
     on_gpu = options.device.type == "cuda"
     train = {"epochs": 2, "lr": 0.001, "compile": "auto" if graph and on_gpu else False}
     config = benchmark_config(method, options.network, options.batch, **train)
-    config = config.with_values(settle_step_options(config, stream, options.device, {}))
-    learner, steppers = Learner(config, stream, 1, options.device), []
+    config = config.with_values(settle_step_options(Setup.of(config, stream), options.device))
+    learner, steppers = Learner(Setup.of(config, stream), 1, options.device), []
 
     def watched(*arguments: object) -> Stepper:
         steppers.append(stepper := Stepper(*arguments))
@@ -45,7 +46,7 @@ def short_run(
         while not learner.finished:
             learner.learn_task()
             if resume:
-                checkpoint, learner = learner.checkpoint(), Learner(config, stream, 1, options.device)
+                checkpoint, learner = learner.checkpoint(), Learner(Setup.of(config, stream), 1, options.device)
                 learner.restore(checkpoint)
     state = b"".join(tensor.cpu().numpy().tobytes() for tensor in learner.method.state_dict().values())
     return hashlib.sha256(state).hexdigest(), all(stepper.replay is not None for stepper in steppers)

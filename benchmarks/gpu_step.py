@@ -11,6 +11,8 @@ import traceback
 from dataclasses import replace
 
 import torch
+from lode_tune.training.setup import Setup
+from lode_tune.training.step_options import settle_step_options
 
 from benchmarks import gpu_checks
 from benchmarks.launches import print_launches
@@ -25,7 +27,6 @@ from lode_tune.learning.methods import find_method
 from lode_tune.learning.methods.closed_form import ClosedFormMethod
 from lode_tune.learning.networks.backbones import RESNET_WIDTHS
 from lode_tune.learning.platforms import arithmetic_versions, describe
-from lode_tune.learning.step_options import settle_step_options
 from lode_tune.learning.timing.card import measure_card
 from lode_tune.learning.timing.side_by_side import SideBySide
 from lode_tune.learning.timing.steady_steps import FEWEST_BATCHES, for_timing, sample_of
@@ -46,7 +47,7 @@ WITH_STEPS = [name for name in ALL_METHODS if not issubclass(find_method(name)[1
 
 def settled_config(method: str, options: argparse.Namespace, **train: object) -> RunConfig:
     config = benchmark_config(method, options.network, options.batch, **train)
-    return config.with_values(settle_step_options(config, cifar_like(1), options.device, {}))
+    return config.with_values(settle_step_options(Setup.of(config, cifar_like(1)), options.device))
 
 
 def plain_loop(method: str, options: argparse.Namespace) -> PlainLoop:
@@ -73,7 +74,7 @@ def seconds_beside_steps(config: RunConfig, options: argparse.Namespace) -> floa
     whole = cifar_like(options.test_images // 10)
     stream = replace(sample_of(whole, FEWEST_BATCHES * options.batch), scored=whole.scored)
     started = time.perf_counter()
-    learner = Learner(for_timing(config, {}), stream, 1, options.device)
+    learner = Learner(for_timing(Setup.of(config, stream)), 1, options.device)
     results = [learner.learn_task() for _ in learner.tasks]
     stepping = sum(result.train_seconds - result.boundary_seconds for result in results)
     return time.perf_counter() - started - stepping
@@ -124,7 +125,7 @@ def time_sequences(options: argparse.Namespace) -> bool:
 
 def time_as_a_study_does(options: argparse.Namespace) -> bool:
     config = benchmark_config(options.methods[0], options.network, options.batch)
-    record = measure_card(config, cifar_like(), {}, max(options.trials))
+    record = measure_card(Setup.of(config, cifar_like()), max(options.trials))
     print(record if isinstance(record, str) else record.model_dump_json(indent=1))
     return not isinstance(record, str) and not record.notes
 

@@ -13,6 +13,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.ours import benchmark_config, cifar_like
+from lode_tune.training.setup import Setup
 from lode_tune.learning.acceleration import fused_norm
 from lode_tune.learning.acceleration.devices import CPU, GPU, gpu_obstacle
 from lode_tune.learning.methods import METHODS
@@ -59,7 +60,7 @@ def print_launches(methods: list[str], device: torch.device, commonest: int = 0)
     print(f"{'method':9} {'torch batch norm':>20} {'fused batch norm':>20}")
     for method in methods:
         config = benchmark_config(method, "reduced-resnet18", BATCH, compile=False, fused_norm=False)
-        loop, cells = SteadySteps(config, sample_of(cifar_like(4), 2 * BATCH), device, {}), []
+        loop, cells = SteadySteps(Setup.of(config, sample_of(cifar_like(4), 2 * BATCH)), device), []
         for fused in (False, True):
             if fused:
                 fuse_norms(loop.learner.method)

@@ -10,6 +10,7 @@ from statistics import fmean, stdev
 import numpy as np
 from scipy import stats
 
+from lode_tune.training.setup import Setup
 from lode_tune.config.parsing import Document
 from lode_tune.config.run import RunConfig
 from lode_tune.config.validation import validate_run
@@ -21,14 +22,14 @@ from lode_tune.learning.methods import METHODS, find_method
 BATCH = 16
 
 
-def config_for(method: str, epochs: int, rule: str) -> RunConfig:
+def config_for(method: str, epochs: int) -> RunConfig:
     # In so short a run, a moving average must follow at every step or it would learn nothing.
     small = {"memory_size": 100, "replay_batch": BATCH, "alpha": 0.95, "ema_update_rate": 1}
     fields = find_method(method)[1].Settings.model_fields
     values = {
         "data": {"source": "digits", "validation": 0.15, "augment": "none"},
         "model": {"name": "mlp"},
-        "train": {"epochs": epochs, "batch_size": BATCH, "short_batch": rule, "compile": False, "threads": 1},
+        "train": {"epochs": epochs, "batch_size": BATCH, "compile": False, "threads": 1},
         "method": {"name": method, **{name: value for name, value in small.items() if name in fields}},
     }
     return validate_run(Document(values, "benchmark"), find_method)
@@ -43,7 +44,7 @@ def with_remainder(stream: Stream, remainder: int) -> Stream:
 
 
 def accuracy(config: RunConfig, stream: Stream, seed: int) -> float:
-    learner = Learner(config, stream, seed)
+    learner = Learner(Setup.of(config, stream), seed)
     while not learner.finished:
         learner.learn_task()
     return learner.history[-1].accuracy
@@ -52,12 +53,11 @@ def accuracy(config: RunConfig, stream: Stream, seed: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
-    parser.add_argument("--short-batch", default="join", choices=["join", "keep"])
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--epochs", type=int, default=3)
     options = parser.parse_args()
     for method in options.methods:
-        config = config_for(method, options.epochs, options.short_batch)
+        config = config_for(method, options.epochs)
         stream = search_stream(load_dataset(config.data), config.data, None)
         whole, more = (
             [accuracy(config, with_remainder(stream, remainder), seed) for seed in range(options.seeds)]

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from lode_tune.training.setup import Setup
 from lode_tune.config.parsing import Document
 from lode_tune.config.run import RunConfig
 from lode_tune.config.validation import validate_run
@@ -42,4 +43,4 @@ def benchmark_config(method: str, network: str, batch: int, **train: object) -> 
 
 def our_loop(config: RunConfig, device: torch.device) -> SteadySteps:
     sample = sample_of(cifar_like(), FEWEST_BATCHES * config.train.batch_size)
-    return SteadySteps(config, sample, device, {})
+    return SteadySteps(Setup.of(config, sample), device)

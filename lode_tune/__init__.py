@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from lode_tune.data.batches import Batch
     from lode_tune.learning.loss import decoupled_loss
     from lode_tune.learning.methods.base import Method, ReplayMethod
-    from lode_tune.training import load_config, train
+    from lode_tune.training.inputs import load_config
+    from lode_tune.training.train import train
     from lode_tune.training.trained_model import load_model
 
 __all__ = [
@@ -35,11 +36,11 @@ _HOMES = {
     "Method": "learning.methods.base",
     "ReplayMethod": "learning.methods.base",
     "decoupled_loss": "learning.loss",
-    "load_config": "training",
+    "load_config": "training.inputs",
     "load_model": "training.trained_model",
     "load_study": "api",
     "run_study": "api",
-    "train": "training",
+    "train": "training.train",
 }
 
 

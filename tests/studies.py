@@ -87,7 +87,7 @@ def assert_tracked(folder, uri=None):
 
 def scripted(study, workspace, rows_of, overrides=(), jobs=None):
     """Drive the real stages and ledger, with `rows_of(job)` as each run's accuracy matrix."""
-    prepared = prepare(study, overrides, lambda name: _stored(workspace / name))[None]
+    prepared = prepare(study, overrides)[None]
     folder = StudyFolder(workspace / prepared.name)
     with folder.locked():
         stored = _stored(folder.path)

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import torch
 
+from lode_tune.training.settling import fitted_space, settled
+from lode_tune.training.setup import Setup
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.config.parsing import Document
 from lode_tune.config.validation import validate_run
@@ -61,8 +63,14 @@ def small_config(method, changes=None):
     return validate_run(Document(values, "test"), find_method).with_values(changes or {})
 
 
+def settled_study(checked, stream):
+    """A checked study's setup on this stream, and its space."""
+    setup = settled(Setup.of(checked.config.run_config(), stream))
+    return setup, fitted_space(checked.dimensions, checked.config, setup)
+
+
 def small_learner(method, changes=None, stream=None, tasks_done=0, seed=1):
-    learner = Learner(small_config(method, changes), stream or small_stream(), seed)
+    learner = Learner(Setup.of(small_config(method, changes), stream or small_stream()), seed)
     for _ in range(tasks_done):
         learner.learn_task()
     return learner

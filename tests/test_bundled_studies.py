@@ -5,12 +5,13 @@ import json
 
 import pytest
 
+from lode_tune.config.validation import space_of
+from tests.support import settled_study
 from lode_tune.config.documents import bundled_studies, read_documents
 from lode_tune.config.parsing import Document
 from lode_tune.config.validation import CheckedStudy, validate_study
 from lode_tune.learning.methods import METHODS, find_method
 from lode_tune.learning.methods.closed_form import ClosedFormMethod
-from lode_tune.learning.preflight import settle_for_data, settle_study
 from lode_tune.study.report.paper import paper_figure
 from tests.support import small_stream
 
@@ -27,7 +28,12 @@ def entries(name):
 def with_defaults(method):
     values = {"data": {"source": "digits"}, "method": {"name": method}}
     study = validate_study(Document(values, "test"), find_method)
-    return CheckedStudy(*settle_study(study.config, study.dimensions, small_stream(), {}))
+    setup, dimensions = settled_study(study, small_stream())
+    return CheckedStudy(study.config.with_values(setup.config.meaning() | space_of(dimensions)), dimensions)
+
+
+def on_cifar(study):
+    return settled_study(study, small_stream(rows=1, side=32, channels=3))[0].config
 
 
 def starts_outside_the_space(study):
@@ -66,7 +72,7 @@ def test_every_method_of_a_table_searches_at_least_its_default_fields(name):
 @pytest.mark.parametrize("name", TABLES)
 def test_every_row_of_a_table_shows_the_papers_figure_wherever_its_search_ends(name):
     for label, study in entries(name).items():
-        start = settle_for_data(study.config.run_config(), (3, 32, 32))
+        start = on_cifar(study)
         figure = paper_figure(start)
         # dashboards/paper.csv has no figure for LODE (ESMER) in table 8.
         assert (figure is None) == (name.startswith("table8") and label == "lode-esmer"), label
@@ -77,7 +83,7 @@ def test_every_row_of_a_table_shows_the_papers_figure_wherever_its_search_ends(n
 
 
 def test_table_7_has_the_papers_two_figures():
-    configs = [settle_for_data(study.config, (3, 32, 32)) for study in entries("table7").values()]
+    configs = [on_cifar(study) for study in entries("table7").values()]
     assert [paper_figure(each) for each in configs] == ["47.45 ± 0.37 (table 7)", "50.49 ± 0.22 (table 7)"]
     assert paper_figure(configs[0].with_values({"train.epochs": 5})) is None
 

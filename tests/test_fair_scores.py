@@ -8,6 +8,7 @@ import pytest
 import torch
 from scipy import stats
 
+from lode_tune.training.setup import Setup
 from lode_tune.config.study_file import Objective
 from lode_tune.learning.image_hits import after_task, pack, unpack
 from lode_tune.learning.learner import Learner
@@ -46,7 +47,7 @@ def test_the_work_between_tasks_counts_as_training_and_scoring_does_not(monkeypa
 
 def test_each_images_hits_add_up_to_each_objective_also_after_a_restore():
     config = small_config("er", {"train.evaluate_every": 5})
-    first, resumed = (Learner(config, small_stream(7, [3, 2, 2], noise=150), 1) for _ in range(2))
+    first, resumed = (Learner(Setup.of(config, small_stream(7, [3, 2, 2], noise=150)), 1) for _ in range(2))
     first.learn_task()
     resumed.restore(first.checkpoint())
     *earlier, last = history = finish(resumed).history

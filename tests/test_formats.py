@@ -136,8 +136,10 @@ def test_a_study_that_extends_an_export_inherits_its_options_but_not_its_faults(
     extended = lode_tune.load_config({"extends": tmp_path / "best.yaml"}).meaning()
     today = lode_tune.load_config(fields).meaning()
     assert (extended["method"]["reduction"], today["method"]["reduction"]) == ("mean", "sum")
-    for section, name in (("data", "reader_version"), ("train", "short_batch"), ("train", "frozen_mode")):
-        assert extended[section].get(name) == today[section].get(name)
+    assert (extended["data"]["padding"], today["data"]["padding"]) == (4, "auto")
+    assert {section: set(extended[section]) for section in ("data", "train")} == {
+        section: set(today[section]) for section in ("data", "train")
+    }
 
 
 def test_studies_of_other_numerics_are_not_paired(tmp_path, cli):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from lode_tune.training.setup import Setup
 from lode_tune.config.numerics import todays_numerics
 from lode_tune.config.run import RunConfig
 from lode_tune.data.sources import load_dataset
@@ -34,7 +35,7 @@ def numerics_of(case):
 
 
 def results_of(config):
-    learner, losses = Learner(config, search_stream(load_dataset(config.data), config.data), seed=1), []
+    learner, losses = Learner(Setup.of(config, search_stream(load_dataset(config.data), config.data)), seed=1), []
     loss, first_losses = learner.method.loss, []
     learner.method.loss = lambda batch: losses.append(loss(batch)) or losses[-1]
     while not learner.finished:

@@ -114,11 +114,11 @@ def train(
     trust_code: TrustCode = False,
 ) -> None:
     """Train one task sequence without Ray, and score it on the test set."""
-    from lode_tune import training
     from lode_tune.cli.tables import print_training
+    from lode_tune.training.train import train as train_once
 
     with redirect_stdout(sys.stderr):  # a user's method may print
-        result = training.train(config, seed, settings or [], output=output, trust_code=trust_code)
+        result = train_once(config, seed, settings or [], output=output, trust_code=trust_code)
     print(json.dumps(asdict(result))) if as_json else print_training(result)
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from lode_tune.study.report.comparison.verdict import Ranking
     from lode_tune.study.report.tables.table import Table as ReportTable
     from lode_tune.study.store.snapshot import StudySnapshot
-    from lode_tune.training import TrainResult
+    from lode_tune.training.result import TrainResult
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

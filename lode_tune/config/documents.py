@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,12 +14,12 @@ from lode_tune.config.data_fields import DATA_SETS
 from lode_tune.config.evidence import digest_of
 from lode_tune.config.numerics import Numerics
 from lode_tune.config.parsing import Document, Exported, FieldPath, parse_assignment, parse_file, parse_text
+from lode_tune.config.places import moved
 from lode_tune.config.section import fold_key, fold_name, known_name
 from lode_tune.errors import InputError, did_you_mean
 from lode_tune.files import SAME_FOLDER, bundled, folder_key, sqlite_url
 from lode_tune.migrations import FORMAT, drop_retired_fields, todays_export
 from lode_tune.passwords import masked_argument
-from lode_tune.plugins import is_reference, split_reference
 
 MAX_EXTENDS = 16
 
@@ -49,7 +50,7 @@ def read_documents(
 ) -> dict[str | None, Document]:
     """One document for each `compare` label, or a single one under None. Overrides have the last word."""
     if isinstance(study, Mapping):
-        path, text = Path.cwd() / "study", json.dumps(dict(study), default=_plain, ensure_ascii=False)
+        path, text = Path.cwd() / "study", json.dumps(dict(study), default=_plain)
         document = _resolved(parse_text(text, "the dict"), path, ())
     else:
         document = _read(path := locate(study), ())
@@ -93,10 +94,7 @@ def read_document(study: str | os.PathLike[str] | Mapping[str, Any], overrides: 
 
 def _assignments(overrides: Overrides) -> list[str]:
     if isinstance(overrides, Mapping):
-        return [
-            f"{path}={json.dumps(value, default=_plain, ensure_ascii=False)}"
-            for path, value in overrides.items()
-        ]
+        return [f"{path}={json.dumps(value, default=_plain)}" for path, value in overrides.items()]
     return [overrides] if isinstance(overrides, str) else list(overrides)
 
 
@@ -213,27 +211,12 @@ def _anchored(value: Any, path: FieldPath, start: Path) -> Any:
     """Make paths absolute while it is still known which file they were written in."""
     if isinstance(value, dict):
         return {key: _anchored(item, (*path, key), start) for key, item in value.items()}
-    if not isinstance(value, str) or not value.strip():
-        return value
-    if path[-1] == "source" and path[-2:-1] in (("data",), ("transfer",)):
-        named = (
-            "tiny-imagenet"
-            if fold_name(value) == "tinyimagenet200" and not (start / value).exists()
-            else None
-        )
-        return known_name(value, DATA_SETS) or named or str(_absolute(value, start))
-    if path[-2:] in (("data", "root"), ("transfer", "root"), ("model", "weights")):
-        return str(_absolute(value, start))
-    if (
-        path[-2:-1] == ("tracking",)
-        and value.startswith("sqlite:///")
-        and not value.startswith("sqlite:////")
-    ):
+    if isinstance(value, str) and path[-2:] in (("data", "source"), ("transfer", "source")):
+        is_archives_name = fold_name(value) == "tinyimagenet200" and not (start / value).exists()
+        value = "tiny-imagenet" if is_archives_name else known_name(value, DATA_SETS) or value
+    if isinstance(value, str) and path[-2:-1] == ("tracking",) and re.match("sqlite:///(?!/)", value):
         return sqlite_url(_absolute(unquote(value.removeprefix("sqlite:///")), start))
-    if path[-2:] in (("method", "name"), ("model", "name")) and is_reference(value):
-        file, name = split_reference(value)
-        return f"{_absolute(file, start)}:{name}"
-    return value
+    return moved(value, lambda place: _absolute(place, start), path)
 
 
 def _absolute(text: str, start: Path) -> Path:

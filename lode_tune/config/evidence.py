@@ -10,12 +10,12 @@ import yaml
 from pydantic import BaseModel, ConfigDict
 
 from lode_tune.config.card_record import CardRecord
-from lode_tune.config.data_fields import DATA_SETS
 from lode_tune.config.numerics import Numerics
+from lode_tune.config.places import without_places
 from lode_tune.config.run import RunConfig
 from lode_tune.config.section import fold_key
 from lode_tune.config.study_file import Objective
-from lode_tune.plugins import Code, is_reference, split_reference
+from lode_tune.plugins import Code, split_reference
 
 Verdict = Literal["better", "worse", "within noise", "identical"]
 
@@ -134,16 +134,8 @@ class Export(RunConfig):
 
 def digest_of(values: dict[str, Any]) -> str:
     """Over the values as written, so that new defaults don't disturb it."""
-    content = {key: value if key == "evidence" else _folded(value) for key, value in values.items()}
-    content["evidence"] = {key: value for key, value in content["evidence"].items() if key != "digest"}
-    content["data"] = {key: value for key, value in content["data"].items() if key != "root"}
-    if content["data"].get("source") not in DATA_SETS:
-        content["data"]["source"] = "<path>"
-    if content.get("model"):
-        content["model"].pop("weights", None)  # the evidence has their content
-    for section in (content.get("method"), content.get("model")):
-        if section and is_reference(str(section.get("name"))):
-            section["name"] = "<path>:" + split_reference(section["name"])[1]
+    content = without_places(_folded({key: value for key, value in values.items() if key != "evidence"}))
+    content["evidence"] = {key: value for key, value in values["evidence"].items() if key != "digest"}
     return (
         "sha256:" + hashlib.sha256(json.dumps(_numbers_alike(content), sort_keys=True).encode()).hexdigest()
     )

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -10,16 +9,6 @@ from pydantic_core import PydanticCustomError
 
 # Marks a field whose logarithmic range is spaced in 1 − value: `Annotated[float, NEAR_ONE]`.
 NEAR_ONE = "near one"
-
-
-@dataclass(frozen=True)
-class Formerly:
-    """Marks a field that earlier releases lacked: `Annotated[int, Formerly(0)]`.
-
-    `value` gives their behaviour. A stored study, export or predictor without the field takes it.
-    """
-
-    value: Any
 
 
 def fold_key(key: str) -> str:
@@ -55,19 +44,6 @@ class Section(BaseModel):
     @classmethod
     def field_named(cls, key: str) -> str | None:
         return next((name for name in cls.model_fields if fold_key(name) == fold_key(key)), None)
-
-    @classmethod
-    def with_former_values(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        """Stored values, with the former value of each field that they lack, in inner sections too."""
-        completed, keys = dict(stored), {fold_key(key): key for key in stored}
-        for name, field in cls.model_fields.items():
-            key = keys.get(fold_key(name))
-            if key is None:
-                completed.update((name, mark.value) for mark in field.metadata if isinstance(mark, Formerly))
-            elif isinstance(stored[key], dict):
-                for inner in sections_in(field.annotation):
-                    completed[key] = inner.with_former_values(stored[key])
-        return completed
 
     @model_validator(mode="before")
     @classmethod

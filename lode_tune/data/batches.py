@@ -69,6 +69,7 @@ class TrainingRows:
     def __init__(self, stream: Stream, config: DataConfig, generator: torch.Generator) -> None:
         device = generator.device
         self.labels = to_device(stream.train.labels, device)
+        self._known_groups = stream.train.known_groups
         self.generator = generator
         self.holds_features = stream.holds_features
         self.augment = config.augment not in ("auto", "none") and not self.holds_features
@@ -99,6 +100,11 @@ class TrainingRows:
         for part in piece_slices(images):
             pixels[part] = torch.from_numpy(images[part])
         return pixels
+
+    @cached_property
+    def groups(self) -> Tensor:
+        """A number for each image, which identical images share."""
+        return to_device(self._known_groups(), self.generator.device)
 
     def gather(self, rows: Tensor) -> Tensor:
         """The stored N × H × W × C pixels at these positions."""

@@ -12,6 +12,7 @@ import psutil
 from numpy.typing import NDArray
 
 from lode_tune.config.data_fields import DataConfig
+from lode_tune.config.evidence import PretrainedRecord
 from lode_tune.data.class_names import labels_in_use
 from lode_tune.data.mapped import Images, MappedImages, pieces
 from lode_tune.data.model_input import Normalisation, Pretrained
@@ -71,6 +72,10 @@ class Dataset:
     normalisation: Normalisation | None = None  # the LODE paper's, for the data sets that it uses
     domains: tuple[str, ...] = ()
     pretrained: Pretrained | None = None  # the model that the images are for
+
+    @property
+    def pretrained_record(self) -> PretrainedRecord | None:
+        return self.pretrained.record if self.pretrained else None
 
     @cached_property
     def fingerprint(self) -> str:

@@ -10,9 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lode_tune.config.run import RunConfig
 from lode_tune.data.mapped import Images
-from lode_tune.data.stream import Stream
 from lode_tune.errors import DivergedError
 from lode_tune.learning.acceleration import cpu_kernels
 from lode_tune.learning.acceleration.devices import CPU as CPU
@@ -20,42 +18,31 @@ from lode_tune.learning.acceleration.devices import wait_for
 from lode_tune.learning.checkpoint_check import changed_state, unsaved_state
 from lode_tune.learning.image_hits import after_task
 from lode_tune.learning.memory import Memory
-from lode_tune.learning.methods import find_method
-from lode_tune.learning.methods.base import Method, batch_sizes, tasks_of
+from lode_tune.learning.methods.base import Method, batch_sizes
 from lode_tune.learning.methods.failures import explained_failures
 from lode_tune.learning.metrics import TaskResult
 from lode_tune.learning.networks.frozen_parts import watching_modes
 from lode_tune.learning.numerics import derived_seed, numerics
-from lode_tune.learning.preflight import require_room_for_a_step
 from lode_tune.learning.scoring import class_scores, hits_by_class, score, score_within_task
 from lode_tune.learning.stepping import Stepper
-from lode_tune.plugins import Sources
+from lode_tune.training.preflight import require_room_for_a_step
+from lode_tune.training.setup import Setup
 
 
 class Learner:
     """Each task seeds its generators and makes its optimiser anew, so a checkpoint needs only the method."""
 
     @explained_failures()
-    def __init__(
-        self,
-        config: RunConfig,
-        stream: Stream,
-        seed: int,
-        device: torch.device = CPU,
-        sources: Sources | None = None,
-    ) -> None:
-        self.config = config
-        self.stream = stream
-        self.seed = seed
-        self.device = device
+    def __init__(self, setup: Setup, seed: int, device: torch.device = CPU) -> None:
+        self.setup, self.seed, self.device = setup, seed, device
+        self.config, self.stream, self.tasks = setup.config, setup.stream, setup.tasks
         self.history: list[TaskResult] = []
-        _, method = find_method(config.method.name, sources)
         if device.type == "cpu":
-            require_room_for_a_step(config, stream, method)
-        with numerics(config.train, device, derived_seed(seed, "network")):
-            self.method: Method = method(config, stream, torch.Generator(device), sources or {}).to(device)
-        self.tasks = tasks_of(method, stream)
-        self._unsaved_state = unsaved_state(self.method) if config.references() else None
+            require_room_for_a_step(setup)
+        with numerics(self.config.train, device, derived_seed(seed, "network")):
+            method = setup.method(self.config, self.stream, torch.Generator(device), setup.sources)
+            self.method: Method = method.to(device)
+        self._unsaved_state = unsaved_state(self.method) if self.config.references() else None
 
     @property
     def finished(self) -> bool:
@@ -138,7 +125,7 @@ class Learner:
         method.seen[: task.classes.stop] = True
         method.new_task_loss.start_task(task.classes)
         with torch.no_grad():
-            for memory in self._memories():
+            for memory in self.buffers():
                 memory.make_room(task.classes.stop)
             method.eval().start_task()
         stepper = Stepper(method.train())
@@ -149,7 +136,7 @@ class Learner:
         method.eval().zero_grad()
         method.train_config = at_rest
 
-    def _memories(self) -> list[Memory]:
+    def buffers(self) -> list[Memory]:
         return [module for module in self.method.modules() if isinstance(module, Memory)]
 
     def start_epoch(self, stepper: Stepper, epoch: int) -> None:

@@ -19,6 +19,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from lode_tune.errors import InputError
+from lode_tune.migrations import todays_imports
 from lode_tune.plugins.helper_files import find_helper, imported_modules
 from lode_tune.plugins.user_code import Code, read_text
 
@@ -113,7 +114,7 @@ class Importer:
 
     def _execute(self, text: str, module: ModuleType) -> None:
         vars(module)["__builtins__"] = self._builtins
-        exec(compile(text, str(module.__file__), "exec"), vars(module))
+        exec(compile(todays_imports(text), str(module.__file__), "exec"), vars(module))
 
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0

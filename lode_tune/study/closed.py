@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from lode_tune.config.numerics import other_numerics
+from lode_tune.config.run import RunConfig
 from lode_tune.config.section import fold_key
 from lode_tune.data.dataset import Dataset
 from lode_tune.data.sources import load_dataset
@@ -13,16 +14,15 @@ from lode_tune.files import bundled
 from lode_tune.learning.networks.timm_models import fetch_pretrained
 from lode_tune.migrations import without_retired
 from lode_tune.study.preparation import Checked, storable
-from lode_tune.study.resuming import SETTLED_ONCE, described_changes, identity
+from lode_tune.study.resuming import SETTLED_ONCE, how_to_start_afresh, require_same_code
 from lode_tune.study.store.folder import StudyFolder
 from lode_tune.study.store.ledger import Ledger
 from lode_tune.study.store.records import Manifest
 from lode_tune.study.store.snapshot import StudySnapshot
-from lode_tune.study.stored_code import how_to_start_afresh, require_same_code
+from lode_tune.training.identity import changes, identity
 
 log = logging.getLogger(__name__)
 
-PLACES = ("data.source", "data.root", "model.weights")
 SPACE = "search.space"
 
 
@@ -37,9 +37,9 @@ class Closed(Checked):
         stored = self.stored
         fact = f"the study in {folder.path} {other_numerics(stored.numerics, self.numerics, stored.release)}"
         remedy = f"For today's numbers, {how_to_start_afresh(label)}."
-        if changes := self._changes():
-            raise InputError(f"{fact}, so it can't be changed or extended:\n{changes}\n{remedy}")
-        require_same_code(stored, self.config, self.sources, folder.path, label)
+        if lines := "".join(f"  {line}\n" for line in self._changes()):
+            raise InputError(f"{fact}, so it can't be changed or extended:\n{lines}{remedy}")
+        require_same_code(self, stored, folder.path, label)
         with closing(Ledger(folder, stored, self.config.tracking.optuna)) as ledger:
             arms = StudySnapshot(folder, stored, ledger.runs, ledger.selections).arm_runs()
         is_whole = all(run and run.state != "running" for runs in arms.values() for run in runs)
@@ -52,7 +52,7 @@ class Closed(Checked):
 
     def dataset(self) -> Dataset:
         """The study's own data, from where the file says that it is now."""
-        config = self.stored.config.with_values({path: self.config.value_at(path) for path in PLACES})
+        config = self.stored.config.with_values(_places(self.config))
         pretrained = fetch_pretrained(config)
         if (pretrained and pretrained.record) == self.stored.pretrained:
             # A stored fingerprint may also cover the classes that the study left out.
@@ -62,18 +62,17 @@ class Closed(Checked):
                     return dataset
         raise InputError("the data or the weights, as they are read today, are not those of the study.")
 
-    def _changes(self) -> str:
+    def _changes(self) -> list[str]:
         """Only what the user has written counts, as a default or a bundled study may have changed since."""
-        began, config = self.stored.config, storable(self.config)
-        before, after = (identity(each, with_budget=True) for each in (storable(began), config))
-        before = without_retired(before, began.method.name)
-        paths = [path for path in before | after if self._is_asked_for(path, after)]
-        if any(began.value_at(path) != config.value_at(path) for path in PLACES):
+        began = self.stored.config
+        if _places(began) != _places(self.config):
             try:
                 self.dataset()
             except InputError as error:
-                return f"  {error}"
-        return described_changes(*({path: each.get(path) for path in paths} for each in (before, after)))
+                return [str(error)]
+        before, after = without_retired(identity(began), began.method.name), identity(self.config)
+        paths = [path for path in before | after if self._is_asked_for(path, after)]
+        return changes(*({path: each.get(path) for path in paths} for each in (before, after)))
 
     def _is_asked_for(self, path: str, fields: dict[str, object]) -> bool:
         if fields.get(path) == "auto" or (path in SETTLED_ONCE and fields.get(path) is True):
@@ -87,3 +86,8 @@ class Closed(Checked):
     def _is_written(self, path: str) -> bool:
         place = self.document.places.get(tuple(map(fold_key, path.split("."))))
         return place is not None and not place.startswith(str(bundled("search_spaces")))
+
+
+def _places(config: RunConfig) -> dict[str, object]:
+    """Where its data and its weights are."""
+    return {path: config.value_at(path) for path in ("data.source", "data.root", "model.weights")}

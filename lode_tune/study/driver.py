@@ -17,13 +17,12 @@ from lode_tune.study.execution.signals import Interruption, interruptible
 from lode_tune.study.open_study import LEAVING_SECONDS, OpenStudy
 from lode_tune.study.preparation import Checked, Prepared, check, with_data
 from lode_tune.study.report.live import LivePages
-from lode_tune.study.resuming import continued
+from lode_tune.study.resuming import CodeChangedError, continued
 from lode_tune.study.search.job_queue import JobQueue
 from lode_tune.study.search.progress import Listener, Update, log_update
 from lode_tune.study.store.folder import StudyFolder
 from lode_tune.study.store.records import Manifest
 from lode_tune.study.store.snapshot import StudySnapshot
-from lode_tune.study.stored_code import CodeChangedError
 from lode_tune.study.tracking.location import TrackingStore
 from lode_tune.study.tracking.tracker import close_all
 

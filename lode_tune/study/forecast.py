@@ -12,17 +12,15 @@ from lode_tune.config.card_record import CardRecord
 from lode_tune.config.run import RunConfig
 from lode_tune.cores import usable_cores
 from lode_tune.data.mapped import MappedImages
-from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
 from lode_tune.learning.acceleration.devices import choose_device
-from lode_tune.learning.methods import find_method
-from lode_tune.learning.methods.base import batches_by_task
 from lode_tune.learning.timing.card import measure_card
 from lode_tune.learning.timing.probe import Probe, probe
 from lode_tune.study.execution.resources import Allocation, allocate
 from lode_tune.study.preparation import Prepared
 from lode_tune.study.search.workload import expected_workload
 from lode_tune.training.features import Embedder, images_to_embed
+from lode_tune.training.setup import Setup
 
 # The time to start Ray and the workers and to write the export, and the overhead of each sequence.
 FIXED_SECONDS = 25
@@ -31,7 +29,7 @@ PLATFORM_BYTES = 3 << 29
 # Two copies of the report, with Plotly in it, and each sequence's rows in MLflow and Optuna.
 FIXED_BYTES = 12 << 20
 SEQUENCE_BYTES = 30_000
-TIMED_IMAGES = 32
+TIMED_IMAGES = 64  # a whole batch on a GPU, which would fill up a smaller one
 MLFLOW_COPIES = 2  # of the winner's checkpoint
 
 
@@ -63,18 +61,17 @@ def forecast(prepared: Prepared) -> Forecast:
         # Ray fills one card before it starts on the next.
         sharing = min(allocation.concurrent, math.floor(1 / card.share))
         slowdown = sharing / card.gain_from_sharing(sharing)
-    run = config.run_config().with_values(card.values if card else prepared.step_options(device))
-    search_stream, replay_stream = prepared.timing_stream(False), prepared.timing_stream(True)
-    measured, workers = probe(run, search_stream, device, prepared.sources), allocation.concurrent
+    options = card.values if card else prepared.step_options(device)
+    search, replay = (prepared.timing_setup(final).with_values(options) for final in (False, True))
+    measured, workers = probe(search, device), allocation.concurrent
     workload, stages = expected_workload(config, prepared.dimensions, prepared.trials), {}
     for stage, (sequences, first_tasks) in workload.items():
-        stream = replay_stream if stage == "replay" else search_stream
-        first, rest = _sequence_seconds(prepared, run, stream, measured)
+        first, rest = _sequence_seconds(replay if stage == "replay" else search, measured)
         seconds = math.ceil(first_tasks / workers) * first * slowdown
         seconds += math.ceil(sequences / workers) * (rest * slowdown + SEQUENCE_SECONDS)
         stages[str(stage)] = sequences, seconds
     held = [
-        rows.images for stream in (search_stream, replay_stream) for rows in (stream.train, stream.scored)
+        rows.images for stream in (search.stream, replay.stream) for rows in (stream.train, stream.scored)
     ]
     data_bytes = sum(images.nbytes for images in held if not isinstance(images, MappedImages))
     # Each running sequence has a checkpoint, and so has each shared first task and each arm's predictor.
@@ -88,7 +85,7 @@ def forecast(prepared: Prepared) -> Forecast:
         # This process has just done a worker's job, so it is as large as one.
         PLATFORM_BYTES + data_bytes + (workers + 1) * psutil.Process().memory_info().rss,
         FIXED_BYTES + SEQUENCE_BYTES * prepared.sequences() + checkpoints * measured.checkpoint_bytes,
-        _embedding(prepared, run, device, allocation) if prepared.on_features else (0, 0.0),
+        _embedding(prepared, search.config, device, allocation) if search.on_features else (0, 0.0),
     )
 
 
@@ -111,20 +108,17 @@ def _embedding(
 
 def _timed_card(prepared: Prepared, cores: float) -> CardRecord:
     most_trials = max(1, int(cores / prepared.config.resources.cpu))
-    card = measure_card(prepared.heaviest(), prepared.timing_stream(False), prepared.sources, most_trials)
+    card = measure_card(prepared.heaviest(), most_trials)
     if isinstance(card, str):
         raise InputError(f"the step can't be timed on the GPU, because {card}")
     return card
 
 
-def _sequence_seconds(
-    prepared: Prepared, run: RunConfig, stream: Stream, measured: Probe
-) -> tuple[float, float]:
+def _sequence_seconds(setup: Setup, measured: Probe) -> tuple[float, float]:
     """The seconds of the first task, which may be shared, and of all the other tasks."""
-    _, method = find_method(run.method.name, prepared.sources)
+    run, stream = setup.config, setup.stream
     scored, seconds = np.zeros(len(stream.scored), bool), []
-    tasks = stream.grouped(method.task_groups(stream.tasks))
-    for task, batches in zip(tasks, batches_by_task(run, stream, method), strict=True):
+    for task, batches in zip(setup.tasks, setup.batches_by_task(), strict=True):
         train = run.train.for_task(task.index)
         step = measured.step_seconds if task.index else measured.first_task_step_seconds
         step *= train.batch_size / run.train.batch_size

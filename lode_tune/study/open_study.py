@@ -8,6 +8,7 @@ from lode_tune.study.closed import Closed
 from lode_tune.study.execution.scratch import scratch_folder
 from lode_tune.study.preparation import Prepared
 from lode_tune.study.publishing import summarise_for_mlflow, write_files
+from lode_tune.study.resuming import write_source
 from lode_tune.study.search.progress import Update
 from lode_tune.study.search.stages import Stages
 from lode_tune.study.store.folder import StudyFolder
@@ -15,7 +16,6 @@ from lode_tune.study.store.formatting import count_states
 from lode_tune.study.store.ledger import Ledger
 from lode_tune.study.store.records import Manifest
 from lode_tune.study.store.snapshot import StudySnapshot
-from lode_tune.study.stored_code import write_source
 from lode_tune.study.tracking.location import TrackingStore
 from lode_tune.study.tracking.tracker import Tracker
 
@@ -65,7 +65,9 @@ class OpenStudy:
         self.tracker.note(update.run)
 
     def as_ended(self, error: Exception | None) -> StudySnapshot:
-        ending = {"outcome": "failed", "error": str(error)} if error else {"outcome": "finished"}
+        """A finished study stays so, even if its files can't be rewritten."""
+        has_failed = error is not None and self.manifest.outcome != "finished"
+        ending = {"outcome": "failed", "error": str(error)} if has_failed else {"outcome": "finished"}
         return replace(self.snapshot(), manifest=self.manifest.model_copy(update=ending), driven=False)
 
     def publish(self) -> StudySnapshot:
@@ -81,9 +83,9 @@ class OpenStudy:
 
     def fail(self, error: Exception) -> None:
         self.tracker.close("FAILED", seconds=None if self._store.is_local else LEAVING_SECONDS)
-        self._save(self.manifest, "failed", str(error))
+        self._folder.write_manifest(self.as_ended(error).manifest)
 
-    def _save(self, manifest: Manifest, outcome: str, error: str | None = None) -> Manifest:
-        manifest = manifest.model_copy(update={"ledger_created": True, "outcome": outcome, "error": error})
+    def _save(self, manifest: Manifest, outcome: str) -> Manifest:
+        manifest = manifest.model_copy(update={"ledger_created": True, "outcome": outcome, "error": None})
         self._folder.write_manifest(manifest)
         return manifest

@@ -14,32 +14,31 @@ from lode_tune._version import __version__
 from lode_tune.config.card_record import CardRecord
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.config.documents import Overrides, read_documents
-from lode_tune.config.evidence import DataRecord, PretrainedRecord
+from lode_tune.config.evidence import DataRecord
 from lode_tune.config.numerics import Numerics, todays_numerics
 from lode_tune.config.parsing import Document
-from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension, searched_settings
 from lode_tune.config.study_file import CONFIRMATION_SEEDS, USUAL_LAG, StudyConfig
-from lode_tune.config.validation import validate_study
+from lode_tune.config.validation import space_of, validate_study
 from lode_tune.data.class_names import labels_in_use
 from lode_tune.data.dataset import Dataset
 from lode_tune.data.model_input import Pretrained
 from lode_tune.data.sources import load_dataset
-from lode_tune.data.stream import Stream, final_stream, require_test_rows, search_stream
+from lode_tune.data.stream import Stream, final_stream, search_stream
 from lode_tune.data.summary import copied_test_images
-from lode_tune.data.task_order import task_classes
 from lode_tune.learning.acceleration.devices import CPU
 from lode_tune.learning.methods import find_method
 from lode_tune.learning.networks.timm_models import fetch_pretrained
-from lode_tune.learning.preflight import review, settle_for_data, settle_study
-from lode_tune.learning.step_options import settle_step_options
 from lode_tune.plugins import Code, Sources
 from lode_tune.study.search.sampling import trial_budget
 from lode_tune.study.store.ledger import without_password
 from lode_tune.study.store.records import Manifest, now_ms
-from lode_tune.training import read_sources
-from lode_tune.training.features import trains_on_features, with_random_features
-from lode_tune.training.inputs import warn_of_other_numerics
+from lode_tune.training.features import with_random_features
+from lode_tune.training.inputs import read_sources, warn_of_other_numerics
+from lode_tune.training.preflight import review
+from lode_tune.training.settling import fitted_space, resolve
+from lode_tune.training.setup import Setup
+from lode_tune.training.step_options import settle_step_options
 
 
 @dataclass(frozen=True)
@@ -65,21 +64,15 @@ class Checked:
 class Prepared(Checked):
     """Its config has the `auto` values that depend on the data settled."""
 
-    own_threads: bool  # train.threads was given, not derived
+    asked: StudyConfig  # the config before that
+    setup: Setup  # of the replay of the file's own values, on its first seed
     dataset: Dataset
     tuning_dataset: Dataset
 
-    @property
-    def on_features(self) -> bool:
-        return trains_on_features(self.config, self.sources)
-
-    @property
-    def pretrained_record(self) -> PretrainedRecord | None:
-        return self.dataset.pretrained.record if self.dataset.pretrained else None
-
-    def timing_stream(self, final: bool) -> Stream:
-        """A stream that costs what the real one does, for which nothing need be embedded."""
-        return with_random_features(self.stream(final)) if self.on_features else self.stream(final)
+    def timing_setup(self, final: bool) -> Setup:
+        """It costs what the real one does, but nothing need be embedded for it."""
+        stream = self.stream(final)
+        return self.setup.on(with_random_features(stream) if self.setup.on_features else stream)
 
     def images_key(self, final: bool, seed: int) -> Hashable:
         """Equal for the runs of one command whose streams have the same images, in any order of tasks."""
@@ -106,8 +99,7 @@ class Prepared(Checked):
         return trial_budget(self.config, self.dimensions)
 
     def what_is_searched(self) -> str:
-        settings = find_method(self.config.method.name, self.sources)[1].Settings
-        _, fixed = searched_settings(settings, self.config.search.space)
+        _, fixed = searched_settings(self.setup.method.Settings, self.config.search.space)
         values = ", ".join(f"{path} = {self.config.value_at(path)}" for path in fixed)
         unsearched = f" Not searched: {values}." if fixed else ""
         return f"Searched: {', '.join(self.config.search.space) or 'nothing'}.{unsearched}"
@@ -127,15 +119,14 @@ class Prepared(Checked):
         confirmations = CONFIRMATION_SEEDS * search.finalists * (search.finalists > 1)
         return self.trials + confirmations + len(replay.seeds) * (replay.top + len(replay.against))
 
-    def heaviest(self) -> RunConfig:
-        """The config with each searched count, such as a batch size, at its largest."""
+    def heaviest(self) -> Setup:
+        """For timing, with each searched count, such as a batch size, at its largest."""
         counts = [each for each in self.dimensions if all(type(end) is int for end in each.ends)]
-        return self.config.run_config().with_values({each.path: max(each.ends) for each in counts})
+        return self.timing_setup(False).with_values({each.path: max(each.ends) for each in counts})
 
     def step_options(self, device: torch.device) -> dict[str, bool | str]:
         """The number of workers has no say in these, because they move a score's last bits."""
-        run = self.config.run_config()
-        return settle_step_options(run, self.stream(False), device, self.sources, self.sequences())
+        return settle_step_options(self.setup.on(self.stream(False)), device, self.sequences())
 
     def new_manifest(self, card: CardRecord | None = None, workers: float = 1) -> Manifest:
         """`card` is None for a study on the CPU, and `workers` is the study's part of the pool."""
@@ -145,7 +136,6 @@ class Prepared(Checked):
         data, stream = self.config.data, self.stream(False)
         order = labels_in_use(self.dataset.classes, data)
         names = self.dataset.domains or [self.dataset.classes[label] for label in order]
-        _, method = find_method(self.config.method.name, self.sources)
         return Manifest(
             id=uuid.uuid4().hex,
             created_ms=now_ms(),
@@ -162,17 +152,17 @@ class Prepared(Checked):
                 test_rows=int(np.isin(self.dataset.test.labels, order).sum()),
                 copied_test_images=copied_test_images(self.dataset, data),
             ),
-            pretrained=self.pretrained_record,
+            pretrained=self.dataset.pretrained_record,
             tuning_fingerprint=self.tuning_dataset.fingerprint,
             code={field: code.digest for field, code in self.source.items()},
             source=self.source,
             near_one=[each.path for each in self.dimensions if each.near_one],
-            search_tasks=len(method.task_groups(stream.tasks)),
-            replay_tasks=len(method.task_groups(task_classes(self.dataset, data))),
+            search_tasks=len(self.setup.on(stream).tasks),
+            replay_tasks=len(self.setup.tasks),
         )
 
 
-def prepare(study: str | os.PathLike[str], overrides: Overrides, *_: object) -> dict[str | None, Prepared]:
+def prepare(study: str | os.PathLike[str], overrides: Overrides) -> dict[str | None, Prepared]:
     """Each `compare` entry by its label, or the one study under None."""
     return with_data(check(study, overrides))
 
@@ -210,21 +200,19 @@ def with_data(checked: Mapping[str | None, Checked]) -> dict[str | None, Prepare
         dataset, tuning_dataset = (
             dataset_for(data, pretrained) for data in (config.data, transfer or config.data)
         )
-        for seed in config.replay.seeds if config.data.class_order == "per_seed" else [0]:
-            require_test_rows(dataset, config.data.for_seed(seed))
         if transfer is not None:
             _require_disjoint(dataset, config.data, tuning_dataset, transfer, each.document)
-        _, height, width, channels = dataset.train.images.shape
-        one = Prepared(
-            **vars(replace(each, config=settle_for_data(config, (channels, height, width)))),
-            own_threads=config.train.threads != "auto",
+        setup = resolve(config, dataset, each.sources, config.replay.seeds)
+        dimensions = fitted_space(each.dimensions, config, setup)
+        settled = config.with_values(setup.config.meaning() | space_of(dimensions))
+        prepared[label] = one = Prepared(
+            **vars(replace(each, config=settled, dimensions=dimensions)),
+            asked=config,
+            setup=setup,
             dataset=dataset,
             tuning_dataset=tuning_dataset,
         )
-        streams = [one.stream(final) for final in (False, True)]
-        settled, dimensions = settle_study(one.config, one.dimensions, streams[-1], one.sources)
-        prepared[label] = one = replace(one, config=settled, dimensions=dimensions)
-        review(one.config.run_config(), streams, one.sources, one.dimensions)
+        review([setup.on(one.stream(False)), setup], dimensions)
     return prepared
 
 

@@ -20,6 +20,7 @@ from lode_tune.study.store.snapshot import StudySnapshot
 from lode_tune.study.tracking.parent_run import Summary, model_folder, summarise_study
 from lode_tune.study.tracking.refill import exported_ids
 from lode_tune.study.tracking.session import mlflow_session
+from lode_tune.training.setup import Setup
 from lode_tune.training.trained_model import TrainedModel
 
 log = logging.getLogger(__name__)
@@ -79,6 +80,7 @@ def _write_model(snapshot: StudySnapshot, study: Checked, dataset: Dataset) -> N
         stream = final_stream(dataset, config.data.for_seed(seeds[checkpoint.stem]))
         sources = {name: study.source[field] for field, name in config.references().items()}
         origin = snapshot.manifest.model_dump(include={"numerics", "release"})
+        trained = TrainedModel.of(Setup.of(config, stream, sources), checkpoint.read_bytes(), origin)
         with mlflow_session():
-            save_predictor(scratch, TrainedModel.of(config, stream, sources, checkpoint.read_bytes(), origin))
+            save_predictor(scratch, trained)
         scratch.rename(model)

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from lode_tune.config.run import RunConfig, TrainConfig
+from lode_tune.config.run import TrainConfig
 from lode_tune.data.batches import network_input, to_device
 from lode_tune.data.cache_files import SUFFIX, read_arrays, write_arrays
 from lode_tune.data.cache_size import limit_bytes, mark_used, shrink_to
@@ -24,11 +24,9 @@ from lode_tune.data.progress_bar import progress
 from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
 from lode_tune.files import cache_folder
-from lode_tune.learning.methods import find_method
 from lode_tune.learning.networks.network import Network
 from lode_tune.learning.networks.outside_backbones import TimmBackbone
 from lode_tune.learning.numerics import numerics
-from lode_tune.plugins import Sources
 
 log = logging.getLogger(__name__)
 
@@ -39,13 +37,6 @@ GPU_BATCH = 64
 Features = NDArray[np.float32]  # N × 1 × 1 × D, in the images' place
 # Given a function that reads each piece, it yields each piece's position and its features, in any order.
 EmbedPieces = Callable[[list[Callable[[], Pixels]]], Iterable[tuple[int, Features]]]
-
-
-def trains_on_features(config: RunConfig, sources: Sources) -> bool:
-    """`config` has its augmentation settled."""
-    _, method = find_method(config.method.name, sources)
-    unaugmented = config.data.augment == "none" or not method.augments
-    return bool(config.model.timm_name) and config.model.frozen and unaugmented and method.takes_features
 
 
 class Embedder:

@@ -22,6 +22,7 @@ from lode_tune.learning.methods import find_method
 from lode_tune.learning.methods.base import Method
 from lode_tune.learning.networks.timm_models import fetch_pretrained
 from lode_tune.plugins import Code, Sources, read_code, require_own_code, split_reference
+from lode_tune.training.identity import edited_files
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +37,7 @@ def load_config(
     """
     document = read_document(path, overrides)
     if "evidence" not in document.values:
-        run = validate_run(document, find_method)
-        warn_of_other_numerics(document, run, find_method(run.method.name)[1])
-        return run
+        return _checked_run(document, {})
     stored = validated(Export, document.values, document)
     # A file that --set names is read from disk. Otherwise the export's own copy of it is used.
     is_set = {field for field in stored.references() if document.was_overridden(field)}
@@ -48,13 +47,18 @@ def load_config(
             raise _not_as_in_the_study(field, f"{', '.join(changed)} is")
     if not trust_code:
         require_own_code(copies, document.source)
-    run = validate_run(document, lambda name: find_method(name, copies))
-    warn_of_other_numerics(document, run, find_method(run.method.name, copies)[1])
+    run = _checked_run(document, copies)
     if not is_as_exported(document):
         log.warning(
             "This config differs from the one that was exported, so its evidence doesn't speak for it."
         )
     return Export.model_validate({**run.model_dump(), "evidence": stored.evidence})
+
+
+def _checked_run(document: Document, sources: Sources) -> RunConfig:
+    run = validate_run(document, lambda name: find_method(name, sources))
+    warn_of_other_numerics(document, run, find_method(run.method.name, sources)[1])
+    return run
 
 
 def warn_of_other_numerics(document: Document, run: RunConfig, method: type[Method]) -> None:
@@ -85,13 +89,12 @@ def _exported_inputs(export: Export) -> tuple[Sources, Dataset]:
     """The code and the data that the export's scores came from."""
     evidence, source = export.evidence, export.data.source
     sources = {name: code for _, name, code in export.stored_code()}
-    for field, name in export.references().items():
-        if name in sources:
-            _warn_if_edited(name, sources[name])
-        else:  # the first release's exports hold only a digest
-            sources[name] = read_code(name)
-            if evidence.code.get(field, sources[name].digest) != sources[name].digest:
-                raise _not_as_in_the_study(field, "its content is")
+    for name, copy in sources.items():
+        _warn_if_edited(name, copy)
+    sources |= {name: read_code(name) for name in export.references().values() if name not in sources}
+    for field in export.references().keys() & evidence.code.keys() - evidence.source.keys():
+        if edited := edited_files(export, sources, {field: evidence.code[field]}):
+            raise _not_as_in_the_study(field, f"{edited[0]} is")
     if source not in DATA_SETS and not os.path.exists(source):
         raise InputError(
             f"data.source: there is no {source}. Say where the data is now with --set data.source=PATH."

@@ -9,17 +9,20 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from lode_tune.config.evidence import PretrainedRecord
 from lode_tune.config.numerics import Numerics, other_numerics
-from lode_tune.config.run import RunConfig, flattened
-from lode_tune.data.stream import Stream
+from lode_tune.config.run import RunConfig
 from lode_tune.errors import InputError
 from lode_tune.files import write_atomically
 from lode_tune.learning.learner import Learner
-from lode_tune.migrations import todays_model, without_retired
-from lode_tune.plugins import Code, Sources, split_reference
+from lode_tune.migrations import todays_model
+from lode_tune.plugins import Code
+from lode_tune.training.identity import Identity, changes, edited_files, identity
+from lode_tune.training.setup import Setup
 from lode_tune.training.trained_model import (
     BACKBONE,
     DESCRIPTION,
+    PLAIN_STEP,
     STATE,
     Origin,
     backbone_file,
@@ -29,31 +32,20 @@ from lode_tune.training.trained_model import (
 log = logging.getLogger(__name__)
 
 RESULT = "result.json"
-# The data and the code count by their content, so they may move.
-PATHS = ("data.source", "data.root", "data.train_folder", "data.test_folder", "model.weights")
 
 
 class OutputFolder:
-    def __init__(
-        self, path: Path, learner: Learner, stream: Stream, fingerprint: str, sources: Sources
-    ) -> None:
-        """`stream` holds the images, also where the learner has their features."""
-        self._path, self._learner, config = path.expanduser(), learner, learner.config
-        self._code = {field: sources[name] for field, name in config.references().items()}
-        settings = {key: value for key, value in flattened(config.meaning()).items() if key not in PATHS}
-        settings |= {field: split_reference(name)[1] for field, name in config.references().items()}
-        settings |= {
+    def __init__(self, path: Path, learner: Learner, setup: Setup, fingerprint: str) -> None:
+        """`setup` holds the images, also where the learner has their features."""
+        self._path, self._learner, self._setup = path.expanduser(), learner, setup
+        # What decides the run, and the model's own description lacks.
+        settings = {path: setup.config.value_at(path) for path in PLAIN_STEP} | {
             "seed": learner.seed,
             "content of the data": fingerprint,
             "data.padding": learner.method.data.padding,
         }
-        if stream.pretrained:
-            settings |= flattened(stream.pretrained.record.model_dump(), "the model's ")
-        self._backbone = backbone_file(config, stream, sources)
-        self._description = describe_model(config, stream, sources) | {
-            "settings": settings,
-            "code": {field: code.model_dump() for field, code in self._code.items()},
-        }
+        self._backbone = backbone_file(setup)
+        self._description = describe_model(setup) | {"settings": settings}
         self.origin: Origin = {key: self._description[key] for key in ("numerics", "release")}
 
     @contextmanager
@@ -88,27 +80,26 @@ class OutputFolder:
     def _require_the_same_run(self) -> None:
         try:
             stored = todays_model(json.loads((self._path / DESCRIPTION).read_bytes()), self._path)
-            before, code = stored["settings"], stored["code"]
-            began = RunConfig.model_validate(stored["config"])
+            before, began = self._identity(stored), RunConfig.model_validate(stored["config"])
+            code = {field: Code(**stored["sources"][name]) for field, name in began.references().items()}
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(
                 f"{self._path} holds files that `train` would replace, and no whole {DESCRIPTION} of its "
                 "own. Choose another folder."
             ) from None
-        now = json.loads(json.dumps(self._description["settings"]))
-        settings = {key: value for key, value in flattened(began.meaning()).items() if key in now}
-        before = settings | without_retired(before, began.method.name)
-        changed = [
-            f"{key}: {before.get(key)} -> {now.get(key)}"
-            for key in before | now
-            if before.get(key) != now.get(key)
+        changed = changes(before, self._identity(json.loads(json.dumps(self._description))))
+        changed += [
+            f"{file} has changed" for file in edited_files(self._setup.config, self._setup.sources, code)
         ]
-        for field in self._code.keys() & code.keys():
-            files = self._code[field].changed_files(Code.model_validate(code[field]), f"the file of {field}")
-            changed += [f"{file} has changed" for file in files]
         if changed:
             raise InputError(f"{self._path} holds another run ({'; '.join(changed)}). Choose another folder.")
         self.origin = {key: stored[key] for key in self.origin}
+
+    def _identity(self, description: dict[str, Any]) -> Identity:
+        pretrained, names = description["pretrained"], self._description["settings"]
+        record = pretrained and PretrainedRecord(**pretrained["record"])
+        settings = {name: value for name, value in description["settings"].items() if name in names}
+        return identity(RunConfig.model_validate(description["config"]), pretrained=record) | settings
 
     def _require_todays_numerics(self) -> None:
         """A finished run of other numerics is only read."""

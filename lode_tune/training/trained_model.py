@@ -8,9 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from torch import nn
 
 from lode_tune._version import __version__
-from lode_tune.config.numerics import Numerics, todays_numerics
+from lode_tune.config.numerics import Numerics
 from lode_tune.config.run import RunConfig
 from lode_tune.data.dataset import Pixels, Rows
 from lode_tune.data.mapped import Images
@@ -20,10 +21,10 @@ from lode_tune.errors import InputError
 from lode_tune.files import write_atomically
 from lode_tune.learning.acceleration.devices import CPU
 from lode_tune.learning.learner import Learner
-from lode_tune.learning.methods import find_method
 from lode_tune.migrations import FORMAT, todays_model, todays_settings
 from lode_tune.plugins import Code, Sources, require_own_code
-from lode_tune.training.features import Embedder, Features, trains_on_features
+from lode_tune.training.features import Embedder, Features
+from lode_tune.training.setup import Setup
 
 DESCRIPTION, STATE = "predictor.json", "state.pt"
 BACKBONE = "backbone.npz"  # only for a method that was trained on features, and whose checkpoint lacks it
@@ -70,17 +71,14 @@ class TrainedModel:
         return names
 
     @classmethod
-    def of(
-        cls, config: RunConfig, stream: Stream, sources: Sources, checkpoint: bytes, origin: Origin | None
-    ) -> Self:
-        """`stream` holds the images, also where the method was trained on their features."""
-        description = describe_model(config, stream, sources) | (origin or {})
-        return cls(description, checkpoint, backbone_file(config, stream, sources))
+    def of(cls, setup: Setup, checkpoint: bytes, origin: Origin | None) -> Self:
+        """`setup` holds the images, also where the method was trained on their features."""
+        return cls(describe_model(setup) | (origin or {}), checkpoint, backbone_file(setup))
 
     @classmethod
-    def after(cls, learner: Learner, stream: Stream, sources: Sources, origin: Origin | None) -> Self:
+    def after(cls, learner: Learner, setup: Setup, origin: Origin | None) -> Self:
         restorable = learner.restorable
-        model = cls.of(learner.config, stream, sources, learner.checkpoint() if restorable else b"", origin)
+        model = cls.of(setup, learner.checkpoint() if restorable else b"", origin)
         model._learner = None if restorable else learner
         return model
 
@@ -135,36 +133,45 @@ class TrainedModel:
                 stored["normalisation"],
                 pretrained=pretrained,
             )
-            config, sources = RunConfig.model_validate(stored["config"]), self._sources()
-            declared = find_method(config.method.name, sources)[1].Settings.model_fields
-            config = config.with_values({"method": todays_settings(config.method.model_dump(), declared)})
-            learner = Learner(config, stream, 0, sources=sources)
+            setup = Setup.of(RunConfig.model_validate(stored["config"]), stream, self._sources())
+            settings = todays_settings(setup.config.method.model_dump(), setup.method.Settings.model_fields)
+            learner = Learner(setup.with_values({"method": settings}), seed=0)
+            for buffer in learner.buffers():
+                buffer.register_load_state_dict_pre_hook(_with_fitting_buffer)
             learner.restore(self._checkpoint)
             self._learner = learner
         return self._learner
 
 
-def describe_model(config: RunConfig, stream: Stream, sources: Sources) -> dict[str, Any]:
+def _with_fitting_buffer(buffer: nn.Module, state: dict[str, Any], prefix: str, *_: object) -> None:
+    """A replay buffer that was stored in another shape starts empty, as the model will train no more."""
+    empty = buffer.state_dict(prefix=prefix)
+    if any(name not in state or state[name].shape != values.shape for name, values in empty.items()):
+        state |= empty
+
+
+def describe_model(setup: Setup) -> dict[str, Any]:
+    config, stream = setup.config, setup.stream
     return {
         "format": FORMAT,
-        "numerics": todays_numerics(find_method(config.method.name, sources)[1].numerics).model_dump(),
+        "numerics": setup.numerics.model_dump(),
         "release": __version__,
         "config": config.with_values(PLAIN_STEP | {"model.weights": None}).model_dump(mode="json"),
         "shape": stream.train.images.shape[1:],
         "tasks": [[task.start, task.stop] for task in stream.tasks],
         "classes": stream.classes,
         "normalisation": stream.normalisation,
-        "sources": {name: code.model_dump() for name, code in sources.items()},
+        "sources": {name: code.model_dump() for name, code in setup.sources.items()},
         "pretrained": stream.pretrained and stream.pretrained.description(),
-        "on_features": trains_on_features(config, sources),
+        "on_features": setup.on_features,
     }
 
 
-def backbone_file(config: RunConfig, stream: Stream, sources: Sources) -> bytes:
+def backbone_file(setup: Setup) -> bytes:
     """Empty where the checkpoint holds the backbone."""
     buffer = io.BytesIO()
-    if stream.pretrained and trains_on_features(config, sources):
-        np.savez(buffer, **dict[str, Any](stream.pretrained.weights))
+    if setup.stream.pretrained and setup.on_features:
+        np.savez(buffer, **dict[str, Any](setup.stream.pretrained.weights))
     return buffer.getvalue()
 
 

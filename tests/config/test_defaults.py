@@ -2,12 +2,15 @@
 
 import pytest
 
+from lode_tune.training.setup import Setup
+from lode_tune.training.settling import settled
+from tests.support import settled_study
 from lode_tune.config.documents import read_document
 from lode_tune.config.study_file import Range
 from lode_tune.config.validation import validate_study
 from lode_tune.errors import InputError
 from lode_tune.learning.methods import METHODS, find_method
-from lode_tune.learning.preflight import review, settle_for_data, settle_study
+from lode_tune.training.preflight import review
 from tests.support import small_stream
 
 VIT = {"model.name": "timm:vit_tiny_patch16_224"}
@@ -127,10 +130,9 @@ def test_a_default_domain_holds_the_files_value_with_room_within_bounds(method, 
 @pytest.mark.parametrize("examples", [24, 2000])
 @pytest.mark.parametrize("method", WITH_A_RATE)
 def test_no_default_lies_at_an_end_of_its_domain_unless_that_is_a_bound(method, examples):
-    unsettled = checked(method, {})
-    config, dimensions = settle_study(unsettled.config, unsettled.dimensions, small_stream(rows=examples), {})
+    setup, dimensions = settled_study(checked(method, {}), small_stream(rows=examples))
     for each in dimensions:
-        if type(own := config.value_at(each.path)) in (int, float):
+        if type(own := setup.config.value_at(each.path)) in (int, float):
             at_a_bound = each.path == "method.ema_update_rate" and own == 1
             assert each.holds(own) and min(each.ends) < own and (own < max(each.ends) or at_a_bound), each
 
@@ -149,5 +151,5 @@ def test_esmer_skips_its_warm_up_online_unless_it_is_asked_for():
 @pytest.mark.parametrize(("rate", "warned"), [(0.1, True), (0.01, False), ("auto", False)])
 def test_a_stated_rate_of_another_optimiser_gets_a_warning(caplog, rate, warned):
     caplog.set_level("WARNING", "lode_tune")
-    review(settle_for_data(study("er", ADAM | {"train.lr": rate}), (1, 8, 8)), [small_stream()], {})
+    review([settled(Setup.of(study("er", ADAM | {"train.lr": rate}), small_stream()))])
     assert ("far above the usual 0.0001 to 0.01 for adamw" in caplog.text) == warned

@@ -96,7 +96,7 @@ def test_a_quoted_class_name_is_never_altered(read, quote, name):
         (CLEAN.replace("lode:", "\xa0\nlode:"), "no-break space"),
         (CLEAN.replace("/home/me/data", '"C:\\Users\\me"'), "line 1: .*Windows path in single quotes"),
         (f"```yaml\n{CLEAN}```", "line 1: .*Markdown"),
-        ('{\n  // mine\n  "name": "a"\n}', "line 2: .*begins with #"),
+        ('{\n  // mine\n  "name": "a"\n}', "line 3: .*begins with #"),
         ('{\n  // note: mine\n  "name": "a"\n}', "line 3: .*begins with #"),
         (CLEAN + "---\n" + CLEAN, "line 11: .*holds one study"),
         (CLEAN + 'name: "\\ud83d"', "line 11: .*half a character"),

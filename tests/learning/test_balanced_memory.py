@@ -4,6 +4,9 @@ import pytest
 import torch
 from scipy import stats
 
+from lode_tune import load_config
+from lode_tune.learning.learner import Learner
+from lode_tune.training.setup import Setup
 from lode_tune.learning.memory import BalancedReservoir
 from tests.learning.methods.test_contract import stateful, watched_steps  # noqa: F401
 from tests.learning.test_unequal_tasks import PER_CLASS
@@ -49,13 +52,11 @@ def test_the_new_step_paths_never_wait_for_the_host(method, changes, stateful, m
     assert first.waits == [] and first.shapes == second.shapes
 
 
-def test_a_users_own_field_called_memory_per_class_keeps_its_meaning(tmp_path):
-    text = "from lode_tune.learning.methods.er import Er\nclass Own(Er):\n"
+def test_a_users_class_can_change_the_default_of_memory_per_class(tmp_path):
+    text = "from lode_tune.methods import Er\nclass Own(Er):\n"
     text += "  class Settings(Er.Settings):\n    memory_per_class: int = 2"
     (tmp_path / "own.py").write_text(text)
-    learner = small_learner(f"{tmp_path}/own.py:Own", {"method.memory_per_class": 3}, tasks_done=1)
-    assert len(learner.method.memory) == 18 and not isinstance(learner.method.memory, BalancedReservoir)
-    assert (
-        "ignores it"
-        in type(learner.method).cautions(learner.config, learner.stream)["method.memory_per_class"]
-    )
+    study = {"data": {"source": "digits"}, "model": {"name": "mlp"}, "method": {"name": f"{tmp_path}/own.py:Own"}}
+    learner = Learner(Setup.of(load_config(study), small_stream()), seed=1)
+    learner.learn_task()
+    assert len(learner.method.memory) == 4 and isinstance(learner.method.memory, BalancedReservoir)

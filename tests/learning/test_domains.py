@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import lode_tune
+from lode_tune.training.setup import Setup
 from lode_tune.data.dataset import Rows
 from lode_tune.learning.learner import Learner
 from lode_tune.learning.methods import METHODS, find_method
@@ -36,7 +37,7 @@ def test_every_method_runs_the_domain_scenario_or_refuses_it(method):
         with pytest.raises(lode_tune.InputError, match=f"needs new classes in every task: {reason[:20]}"):
             lode_tune.load_config({"data": {"source": "x.npz", "scenario": "domain"}, "method.name": method})
         return
-    learner, trained = Learner(small_config(method), domain_stream(), seed=1), []
+    learner, trained = Learner(Setup.of(small_config(method), domain_stream()), seed=1), []
     remember = learner.method.remember
     learner.method.remember = lambda batch: (
         trained.append((learner.method.task.index, batch.rows)),
@@ -52,7 +53,7 @@ def test_every_method_runs_the_domain_scenario_or_refuses_it(method):
 
 
 def test_mir_replays_the_earlier_domains():
-    learner, candidates = Learner(small_config("mir"), domain_stream(), seed=1), set()
+    learner, candidates = Learner(Setup.of(small_config("mir"), domain_stream()), seed=1), set()
     choose = learner.method.most_interfered
     learner.method.most_interfered = lambda batch, drawn: (
         candidates.update(drawn.rows.tolist()),
@@ -63,6 +64,6 @@ def test_mir_replays_the_earlier_domains():
 
 
 def test_a_method_that_asks_for_a_class_gets_no_image_of_another_domain():
-    learner = Learner(small_config("er"), domain_stream(), seed=1)
+    learner = Learner(Setup.of(small_config("er"), domain_stream()), seed=1)
     with learner.task(1):
         assert learner.method.data.of_classes(range(1, 3)).tolist() == list(range(96, 144))

@@ -76,11 +76,6 @@ def test_no_method_changes_a_frozen_part_or_any_copy_of_it(own, method, caplog):
     assert "batch-norm" not in caplog.text and "evaluation mode" not in caplog.text and learner.restorable
 
 
-def test_stored_studies_keep_the_training_mode(own):
-    learner = small_learner("er", {"model.name": own("Frozen"), "train.frozen_mode": "train"}, tasks_done=1)
-    assert learner.method.network.backbone.module.base[2].running_mean.any()
-
-
 def test_a_moving_average_still_gathers_statistics_of_its_own(own):
     learner = small_learner("cls_er", {"model.name": own("Frozen")}, tasks_done=1)
     assert learner.method.average.network.backbone.module.top[1].running_mean.any()

@@ -10,26 +10,14 @@ from tests.support import finish, small_learner, small_stream
 
 
 @pytest.mark.parametrize(
-    ("examples", "joined", "kept"),
-    [
-        (33, [16, 17], [16, 16, 1]),
-        (39, [16, 23], [16, 16, 7]),
-        (40, [16, 16, 8], None),
-        (32, [16, 16], None),
-        (3, [3], None),
-    ],
+    ("examples", "sizes"), [(33, [16, 17]), (39, [16, 23]), (40, [16, 16, 8]), (32, [16, 16]), (3, [3])]
 )
-def test_a_last_batch_under_half_the_size_joins_the_one_before(examples, joined, kept):
-    assert batch_sizes(examples, TrainConfig(batch_size=16)) == joined
-    assert batch_sizes(examples, TrainConfig(batch_size=16, short_batch="keep")) == (kept or joined)
+def test_a_last_batch_under_half_the_size_joins_the_one_before(examples, sizes):
+    assert batch_sizes(examples, TrainConfig(batch_size=16)) == sizes
 
 
-@pytest.mark.parametrize(("rule", "sizes"), [("join", [15, 15, 18]), ("keep", [15, 15, 15, 3])])
-def test_every_example_is_trained_on_once_an_epoch(rule, sizes):
-    learner, batches = (
-        small_learner("er", {"train.batch_size": 15, "train.epochs": 1, "train.short_batch": rule}),
-        [],
-    )
+def test_every_example_is_trained_on_once_an_epoch():
+    learner, batches, sizes = small_learner("er", {"train.batch_size": 15, "train.epochs": 1}), [], [15, 15, 18]
     learner.method.after_step = lambda batch: batches.append(batch.rows.tolist())
     finish(learner)
     assert list(map(len, batches)) == 3 * sizes and sorted(row for batch in batches for row in batch) == list(
@@ -38,12 +26,11 @@ def test_every_example_is_trained_on_once_an_epoch(rule, sizes):
     assert steps_by_task(learner.config, learner.stream) == [result.steps for result in learner.history]
 
 
-def test_a_kept_last_batch_that_starves_batch_norm_is_warned_of(caplog):
+def test_a_last_batch_that_starves_batch_norm_is_warned_of(caplog):
     resnet = ["model.name=reduced-resnet18", "method.alpha=0.9", "search.space={}"]
-    prepare("quickstart", [*resnet, "train.batch_size=32", "train.short_batch=keep"])
     prepare("quickstart", [*resnet, "train.batch_size=10"])
     assert "ends on a batch" not in caplog.text
-    prepare("quickstart", [*resnet, "train.batch_size=10", "train.short_batch=keep"])
+    prepare("quickstart", [*resnet, "train.batch_size=2"])
     assert "ends on a batch of 2 images" in caplog.text
 
 

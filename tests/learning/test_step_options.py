@@ -3,11 +3,12 @@
 import pytest
 import torch
 
+from lode_tune.training.setup import Setup
 from lode_tune.config.run import TrainConfig
 from lode_tune.errors import InputError
 from lode_tune.learning.acceleration import fused_norm
 from lode_tune.learning.acceleration.devices import CPU, GPU
-from lode_tune.learning.step_options import require_step_options, settle_step_options
+from lode_tune.training.step_options import require_step_options, settle_step_options
 from tests.support import small_config, small_stream
 
 
@@ -23,7 +24,7 @@ def card(monkeypatch):
 
 def settled(device, changes=None, method="er"):
     config = small_config(method, {"model.name": "resnet18", "train.compile": "auto", **(changes or {})})
-    values = settle_step_options(config, small_stream(), device, {})
+    values = settle_step_options(Setup.of(config, small_stream()), device)
     return values["train.compile"], values["train.fused_norm"], values["train.precision"]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from lode_tune.training.setup import Setup
 from lode_tune.config.run import RunConfig
 from lode_tune.data.dataset import Rows
 from lode_tune.data.stream import Stream
@@ -59,7 +60,7 @@ def learner_for(trace):
         {
             "data": {"source": "trace", "augment": "none"},
             "model": {"name": "trace.py:Hidden"},
-            "train": {**train, "short_batch": "keep", "batch_size": len(batches[0]["labels"])},
+            "train": {**train, "batch_size": len(batches[0]["labels"])},
             "lode": settings.pop("lode"),
             "method": {"name": trace["method"], **settings},
         }
@@ -73,7 +74,7 @@ def learner_for(trace):
     tasks = divide(classes, classes // trace["settings"]["classes_per_task"])
     source = NETWORK.format(weight=trace["initial"]["hidden_weight"])
     stream = Stream(rows, rows, tasks, names, ((0.5,), (0.25,)))
-    learner = Learner(config, stream, seed=0, sources={"trace.py:Hidden": Code(main=source)})
+    learner = Learner(Setup.of(config, stream, {"trace.py:Hidden": Code(main=source)}), seed=0)
     for name, parameter in learner.method.named_parameters():
         if ".head." in name:
             parameter.data.copy_(torch.tensor(trace["initial"][f"head_{name.rpartition('.')[2]}"]))

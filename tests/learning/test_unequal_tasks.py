@@ -8,6 +8,7 @@ import pytest
 import torch
 from scipy import stats
 
+from lode_tune.training.setup import Setup
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.data.batches import BRIGHTNESS
 from lode_tune.data.sources import load_dataset
@@ -110,6 +111,6 @@ def test_resnet32_has_the_published_shape():
 def test_bic_learns_its_first_task_alike_in_a_search_on_that_task_alone():
     data = DataConfig(source="digits")
     streams = (search_stream(load_dataset(data), data, first_tasks) for first_tasks in (1, None))
-    for learner in (Learner(small_config("bic"), stream, seed=1) for stream in streams):
+    for learner in (Learner(Setup.of(small_config("bic"), stream), seed=1) for stream in streams):
         with learner.task(0) as stepper:
             assert stepper.train.weight_decay == pytest.approx(5 * 2e-4) and len(learner.method.held_out) == 2

@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 import lode_tune
+from lode_tune.training.setup import Setup
 from lode_tune.learning.learner import Learner
 from lode_tune.study.preparation import prepare
 from lode_tune.study.store.snapshot import StudySnapshot
@@ -70,7 +71,7 @@ def test_reused_workers_and_a_shared_first_task_equal_a_cold_start(folder):
         prepare(folder.parent / "study.yaml", ())[None].stream(False),
     )
     for run in snapshot.trials[-3:]:
-        cold = finish(Learner(snapshot.config_of(run.values), stream, run.seed))
+        cold = finish(Learner(Setup.of(snapshot.config_of(run.values), stream), run.seed))
         assert run.history[0].shared
         assert [(each.accuracies, each.new_old_loss) for each in cold.history] == [
             (each.accuracies, each.new_old_loss) for each in run.history

@@ -1,9 +1,7 @@
 """The bundled methods, one file each."""
 
 import importlib
-from typing import TypeVar
 
-from lode_tune.config.run import RunConfig
 from lode_tune.config.section import known_name
 from lode_tune.errors import InputError, did_you_mean
 from lode_tune.learning.methods.base import Method

@@ -235,27 +235,12 @@ def _is_balanced(settings: Section) -> bool:
     return isinstance(settings, ReplayMethod.Settings) and settings.memory_policy == "balanced"
 
 
-def tasks_of(method: type[Method], stream: Stream) -> tuple[Task, ...]:
-    return stream.grouped([range(stream.tasks[-1].stop)]) if method.all_at_once else stream.single_tasks
-
-
 def batch_sizes(examples: int, train: TrainConfig) -> list[int]:
     """The batches of one epoch. One step on a very short batch can undo the epoch, so none is."""
     whole, rest = divmod(examples, train.batch_size)
     if whole and 2 * rest < train.batch_size:
         return [train.batch_size] * (whole - 1) + [train.batch_size + rest]
     return [train.batch_size] * whole + [rest] * (rest > 0 or whole == 0)
-
-
-def batches_by_task(config: RunConfig, stream: Stream, method: type[Method]) -> list[int]:
-    """About how many batches each of the method's tasks has, over all its epochs."""
-    counts = []
-    for task in tasks_of(method, stream):
-        train = config.train.for_task(task.index)
-        counts.append(
-            train.epochs * len(batch_sizes(method.examples_in_an_epoch(config, stream, task), train))
-        )
-    return counts
 
 
 def steps_by_task(config: RunConfig, stream: Stream) -> list[int]:

@@ -12,15 +12,14 @@ import torch
 from lode_tune.config.card_record import CardRecord, StepTiming
 from lode_tune.config.run import RunConfig
 from lode_tune.data.batches import IMAGES_SHARE_OF_CARD
-from lode_tune.data.stream import Stream
 from lode_tune.learning.acceleration import fused_norm
 from lode_tune.learning.acceleration.devices import GPU, gpu_obstacle
 from lode_tune.learning.methods.failures import explained_failures
 from lode_tune.learning.networks.backbones import RESNET_WIDTHS
-from lode_tune.learning.step_options import settle_step_options
 from lode_tune.learning.timing.side_by_side import SideBySide, Timed, TrialProcessError
 from lode_tune.learning.timing.steady_steps import FEWEST_BATCHES, SteadySteps, sample_of
-from lode_tune.plugins import Sources
+from lode_tune.training.setup import Setup
+from lode_tune.training.step_options import settle_step_options
 
 TIMED_SECONDS = 1.0
 # An alternative must be this much faster, so that noise seldom changes the choice.
@@ -32,23 +31,21 @@ MEMORY_HEADROOM = 1.5
 Values = dict[str, bool | str]
 
 
-def measure_card(
-    config: RunConfig, stream: Stream, sources: Sources, most_trials: int, all_bytes: int = 0
-) -> CardRecord | str:
+def measure_card(setup: Setup, most_trials: int, all_bytes: int = 0) -> CardRecord | str:
     """The fastest choices for the fields that are `auto`, or the reason why the GPU can't be used.
 
     The caller must have the first visible GPU to itself. `most_trials` is how many trials its cores allow.
-    `all_bytes` is the size of the training images, if `stream` is only their `card_sample`.
+    `all_bytes` is the size of the training images, if the stream is only their `card_sample`.
     """
     if obstacle := gpu_obstacle():
         return obstacle
-    sample = card_sample(config, stream)
+    config, sample = setup.config, card_sample(setup)
     notes: list[str] = []
     if config.train.fused_norm is not False and config.model.name in RESNET_WIDTHS:
         notes += filter(None, [fused_norm.obstacle(GPU, config.train.precision == "bf16")])
     measured = []
-    for values in _alternatives(config, settle_step_options(config, stream, GPU, sources)):
-        rate, peak_bytes, graph_failure = _time_alone(config.with_values(values), sample, sources)
+    for values in _alternatives(config, settle_step_options(setup, GPU)):
+        rate, peak_bytes, graph_failure = _time_alone(sample.with_values(values))
         if graph_failure is not None:
             notes.append(f"the step could not be captured as a graph ({graph_failure})")
         if graph_failure is None or config.train.compile is True:
@@ -57,10 +54,10 @@ def measure_card(
     timings = [_timing(values, 1, rate) for values, rate, _ in measured]
     share = config.resources.gpu
     if share == "auto":
-        make_trial = functools.partial(SteadySteps, config.with_values(values), sample, GPU, sources)
+        make_trial = functools.partial(SteadySteps, sample.with_values(values), GPU)
         # With less room than this, a trial would stream its images.
         images_bytes = math.ceil(
-            (all_bytes or stream.train.images.nbytes) / IMAGES_SHARE_OF_CARD / MEMORY_HEADROOM
+            (all_bytes or setup.stream.train.images.nbytes) / IMAGES_SHARE_OF_CARD / MEMORY_HEADROOM
         )
         most = min(most_trials, MOST_TRIALS, _trials_in_memory(peak_bytes + images_bytes))
         rates, failure = time_together(make_trial, most, rate)
@@ -73,10 +70,10 @@ def measure_card(
     )
 
 
-def card_sample(config: RunConfig, stream: Stream) -> Stream:
+def card_sample(setup: Setup) -> Setup:
     """The examples that are timed. They are in memory, so that they can go to another node."""
-    sample = sample_of(stream, FEWEST_BATCHES * config.train.batch_size)
-    return sample.with_images(sample.train.images[:], sample.scored.images[:])
+    sample = sample_of(setup.stream, FEWEST_BATCHES * setup.config.train.batch_size)
+    return setup.on(sample.with_images(sample.train.images[:], sample.scored.images[:]))
 
 
 def preferred(rates: list[float]) -> int:
@@ -113,10 +110,10 @@ def _alternatives(config: RunConfig, settled: Values) -> Iterator[Values]:
 
 
 @explained_failures()
-def _time_alone(config: RunConfig, sample: Stream, sources: Sources) -> tuple[float, int, str | None]:
+def _time_alone(sample: Setup) -> tuple[float, int, str | None]:
     """Steps a second, the peak of the card's memory, and why the graph was dropped if it was."""
     torch.cuda.reset_peak_memory_stats(GPU)
-    trial = SteadySteps(config, sample, GPU, sources)
+    trial = SteadySteps(sample, GPU)
     trial.use_most_memory()
     rate, graph_failure = trial.steps_per_second(TIMED_SECONDS), trial.stepper.graph_failure
     peak_bytes = torch.cuda.max_memory_reserved(GPU)

@@ -5,14 +5,11 @@ from dataclasses import dataclass
 
 import torch
 
-from lode_tune.config.run import RunConfig
-from lode_tune.data.stream import Stream
 from lode_tune.learning.learner import Learner
 from lode_tune.learning.methods.base import batch_sizes
-from lode_tune.learning.methods.closed_form import ClosedFormMethod
 from lode_tune.learning.numerics import numerics
 from lode_tune.learning.timing.steady_steps import FEWEST_BATCHES, for_timing, sample_of
-from lode_tune.plugins import Sources
+from lode_tune.training.setup import Setup
 
 # The run is repeated on more examples until its steps take this long, or the examples run out.
 ENOUGH_SECONDS = 1.5
@@ -28,11 +25,12 @@ class Probe:
     solving_seconds: float = 0.0  # at each task's end, for a method that takes no steps
 
 
-def probe(config: RunConfig, stream: Stream, device: torch.device, sources: Sources) -> Probe:
-    config, batches = for_timing(config, sources), FEWEST_BATCHES
+def probe(setup: Setup, device: torch.device) -> Probe:
+    setup = for_timing(setup)
+    config, stream, batches = setup.config, setup.stream, FEWEST_BATCHES
     while True:
         sample = sample_of(stream, batches * config.train.batch_size)
-        learner = Learner(config, sample, seed=0, device=device, sources=sources)
+        learner = Learner(setup.on(sample), seed=0, device=device)
         results = [learner.learn_task() for _ in learner.tasks[:2]]
         stepping = [result.train_seconds - result.boundary_seconds for result in results]
         whole = len(sample.single_tasks[0].examples) == len(stream.single_tasks[0].examples)
@@ -58,6 +56,6 @@ def probe(config: RunConfig, stream: Stream, device: torch.device, sources: Sour
     capture = results[-1].warmup_seconds if device.type == "cuda" else 0.0
     first, later = (stepping[index] / steps[index] for index in (0, -1))
     solving = 0.0
-    if isinstance(learner.method, ClosedFormMethod):
+    if not setup.method.takes_steps:
         solving = results[-1].boundary_seconds * len(stream.train) / len(sample.train)
     return Probe(first, later, scoring, capture, len(learner.checkpoint()), solving)

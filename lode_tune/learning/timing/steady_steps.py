@@ -9,31 +9,23 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from lode_tune.config.run import RunConfig
 from lode_tune.data.stream import Stream
 from lode_tune.learning.acceleration.devices import wait_for
 from lode_tune.learning.learner import Learner
-from lode_tune.learning.methods import find_method
 from lode_tune.learning.numerics import numerics
-from lode_tune.plugins import Sources
+from lode_tune.training.setup import Setup
 
 FEWEST_BATCHES = 8
 WARM_UP_STEPS = 3  # the first makes the optimiser's state, and a later one is captured
 STEPS_BETWEEN_WAITS = 10
 
 
-def for_timing(config: RunConfig, sources: Sources) -> RunConfig:
+def for_timing(setup: Setup) -> Setup:
     """One epoch, with a learning rate so small that a timing run can't diverge."""
-    _, method = find_method(config.method.name, sources)
-    return config.with_values(
-        {
-            "train.epochs": 1,
-            "train.lr": 1e-9,
-            "train.first_task": {},
-            "train.evaluate_every": None,
-            **method.one_epoch_values(),
-        }
+    brief = setup.with_values(
+        {"train.epochs": 1, "train.lr": 1e-9, "train.first_task": {}, "train.evaluate_every": None}
     )
+    return brief.with_values(setup.method.suited_values(brief.config, setup.stream))
 
 
 def sample_of(stream: Stream, examples_a_task: int) -> Stream:
@@ -50,15 +42,15 @@ def sample_of(stream: Stream, examples_a_task: int) -> Stream:
 class SteadySteps:
     """Learns the first task of a small stream, and then takes full batches of the second for ever."""
 
-    def __init__(self, config: RunConfig, stream: Stream, device: torch.device, sources: Sources) -> None:
-        self.learner = learner = Learner(for_timing(config, sources), stream, 0, device, sources)
+    def __init__(self, setup: Setup, device: torch.device) -> None:
+        self.learner = learner = Learner(for_timing(setup), 0, device)
         if len(learner.tasks) > 1:
             learner.learn_task()
         self._task = learner.task(len(learner.history))
         with self._numerics():
             self.stepper = self._task.__enter__()
             self._examples = learner.method.shuffled(learner.method.training_rows())
-        size = config.train.batch_size
+        size = setup.config.train.batch_size
         self.batches = itertools.cycle(self._examples.split(size)[: max(1, len(self._examples) // size)])
         self.run(WARM_UP_STEPS)
 

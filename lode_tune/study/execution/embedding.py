@@ -50,7 +50,7 @@ def with_features(
             dataset=features_of(study.dataset, trains[study.name]),
             tuning_dataset=features_of(study.tuning_dataset, trains[study.name]),
         )
-        if study.on_features
+        if study.setup.on_features
         else study
         for study in pool
     ]

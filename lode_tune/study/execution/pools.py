@@ -86,14 +86,13 @@ class Cluster:
 
         resources = study.config.resources
         cores = min(node.get("CPU", 0) / node["GPU"] for node in self._gpu_nodes())
-        config, stream = study.heaviest(), study.timing_stream(False)
-        arguments = config, ray.put(card_sample(config, stream)), study.sources
+        setup, most_trials = study.heaviest(), max(1, int(cores / resources.cpu))
         log.info("%s: timing its step on the GPU.", study.name)
         try:
             # The task's process ends after one call, which frees the card.
             task: Any = ray.remote(num_cpus=0, num_gpus=1, max_calls=1)(measure_card)
             measured = ray.get(
-                task.remote(*arguments, max(1, int(cores / resources.cpu)), stream.train.images.nbytes)
+                task.remote(ray.put(card_sample(setup)), most_trials, setup.stream.train.images.nbytes)
             )
         except ray.exceptions.RayError as error:
             raise StudyError(

@@ -18,13 +18,13 @@ from lode_tune.learning.acceleration.devices import CPU, usable_gpu
 from lode_tune.learning.learner import Learner
 from lode_tune.learning.methods.failures import TooLargeError
 from lode_tune.learning.platforms import arithmetic_versions, describe
-from lode_tune.learning.step_options import require_step_options
-from lode_tune.plugins import Sources
 from lode_tune.study.execution.node_copies import copied_to
 from lode_tune.study.execution.output import Forwarder, log_name, session_folder
 from lode_tune.study.search.jobs import Job, Outcome, release
 from lode_tune.study.store.checkpoints import first_task_checkpoint
 from lode_tune.study.store.records import Environment, now_ms
+from lode_tune.training.setup import Setup
+from lode_tune.training.step_options import require_step_options
 
 log = logging.getLogger(__name__)
 
@@ -128,15 +128,15 @@ class Sequence:
         job = self.job
         images, pretrained, bare, sources = self._ask("materials", job.final, job.order)
         stream: Stream = replace(bare, pretrained=ray.get(pretrained))
-        stream = stream.with_images(*map(self._on_this_node, ray.get(images)))
-        if learner := self._restored(self._ask("load", job.key), stream, device, sources):
+        setup = Setup.of(job.config, stream.with_images(*map(self._on_this_node, ray.get(images))), sources)
+        if learner := self._restored(self._ask("load", job.key), setup, device):
             return learner
         shared = self._ask("load", first_task_checkpoint(job.first_task)) if job.first_task else None
-        if learner := self._restored(shared, stream, device, sources):
+        if learner := self._restored(shared, setup, device):
             free = {"shared": True, "timestamp_ms": now_ms(), **dict.fromkeys(SECONDS, 0.0)}
             learner.history = [learner.history[0].model_copy(update=free)]
             return learner
-        return Learner(job.config, stream, job.seed, device, sources)
+        return Learner(setup, job.seed, device)
 
     def _on_this_node(self, images: Images) -> Images:
         """Ray's object store has already brought the images that are held in memory."""
@@ -153,12 +153,10 @@ class Sequence:
                 f"{error.strerror}. Free some disk space there, or start Ray with another --temp-dir."
             ) from None
 
-    def _restored(
-        self, checkpoint: bytes | None, stream: Stream, device: torch.device, sources: Sources
-    ) -> Learner | None:
+    def _restored(self, checkpoint: bytes | None, setup: Setup, device: torch.device) -> Learner | None:
         if checkpoint is None:
             return None
-        learner = Learner(self.job.config, stream, self.job.seed, device, sources)
+        learner = Learner(setup, self.job.seed, device)
         try:
             learner.restore(checkpoint)
         except Exception as error:  # a cut-off file can fail in any layer of the reader

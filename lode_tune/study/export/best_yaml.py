@@ -12,6 +12,7 @@ from lode_tune.config.documents import Overrides, is_as_exported, read_document,
 from lode_tune.config.evidence import Evidence, Export, ProtocolRecord, Winner, digest_of, to_yaml
 from lode_tune.config.messages import validated
 from lode_tune.config.parsing import parse_file
+from lode_tune.config.places import moved
 from lode_tune.config.run import LodeConfig
 from lode_tune.data.task_order import shuffled
 from lode_tune.errors import InputError, StudyError
@@ -24,7 +25,6 @@ from lode_tune.study.store.snapshot import StudySnapshot
 from lode_tune.study.store.statistics import comparisons, mean_and_std
 
 DRIVER_LIBRARIES = ("ray", "optuna", "mlflow", "numpy")
-PATH_FIELDS = ("data.source", "data.root", "method.name", "model.name", "model.weights")
 
 
 def build_export(snapshot: StudySnapshot, run_ids: Mapping[str, str]) -> dict[str, Any]:
@@ -91,20 +91,13 @@ def build_export(snapshot: StudySnapshot, run_ids: Mapping[str, str]) -> dict[st
     values = snapshot.config_of(best.values).model_dump(mode="json")
     values |= {"format": FORMAT, "resources": resources, "evidence": evidence.model_dump(mode="json")}
     values["evidence"]["digest"] = digest_of(values)
-    return _with_relative_paths(values, snapshot.folder.path)
+    # So that the export names no folder of this machine, and moves together with its project.
+    return dict(moved(values, lambda place: os.path.relpath(place, snapshot.folder.path)))
 
 
 def _orders(manifest: Manifest, seeds: list[int]) -> list[list[str]]:
     names, per_seed = manifest.data.names, manifest.config.data.class_order == "per_seed"
     return [[names[position] for position in shuffled(len(names), seed)] for seed in seeds if per_seed]
-
-
-def _with_relative_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """So that the export names no folder of this machine, and moves together with its project."""
-    for section, field in (each.split(".") for each in PATH_FIELDS):
-        if os.path.isabs(path := values[section][field] or ""):
-            values[section][field] = os.path.relpath(path, folder)
-    return values
 
 
 def _distinct(texts: Any) -> str:

@@ -10,7 +10,7 @@ from lode_tune.errors import InputError, StudyError
 from lode_tune.learning.acceleration.devices import CPU, GPU
 from lode_tune.learning.platforms import arithmetic_versions
 from lode_tune.study.store.formatting import spelled_out
-from lode_tune.training import train
+from lode_tune.training.train import train
 
 # On other hardware the last bits differ and training amplifies them, much as another seed would.
 DEVIATIONS_ELSEWHERE = 3

@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 
 from lode_tune.config.evidence import to_yaml
+from lode_tune.config.places import moved
 from lode_tune.config.run import RunConfig
 from lode_tune.study.report.advice import advice, result_warnings
 from lode_tune.study.report.charts.learning_charts import result_charts
@@ -83,11 +84,7 @@ def _write(snapshot: StudySnapshot, path: Path, live: Live | None) -> Path:
 
 def _without_paths(config: RunConfig) -> str:
     """A report gets passed on, and an absolute path may hold its author's name."""
-    shown = config.meaning()
-    shown["data"] |= {"source": Path(config.data.source).name, "root": None}
-    for field in config.references():
-        shown[field.split(".")[0]]["name"] = Path(config.value_at(field)).name
-    return to_yaml(shown)
+    return to_yaml(moved(config.with_values({"data.root": None}).meaning(), lambda place: Path(place).name))
 
 
 def write_figures(snapshot: StudySnapshot, folder: Path) -> None:

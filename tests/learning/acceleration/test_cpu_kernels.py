@@ -4,9 +4,10 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from lode_tune.training.setup import Setup
 from lode_tune.learning.acceleration import cpu_kernels
 from lode_tune.learning.networks.backbones import ResNet
-from lode_tune.learning.step_options import should_compile
+from lode_tune.training.step_options import should_compile
 from tests.support import finish, need, same_state, small_config, small_learner, small_stream, snapshot
 
 RESNET = {"model.name": "reduced-resnet18", "train.threads": 1}
@@ -61,16 +62,15 @@ def test_a_compiled_run_resumes_bit_for_bit_and_builds_once():
 def test_auto_compiles_only_where_it_pays():
     need("c++")
     config, stream = small_config("er", {**RESNET, "train.compile": "auto"}), small_stream()
-    assert not should_compile(config, stream, False, {})
-    assert should_compile(config, stream, False, {}, sequences_a_worker=1000)
-    assert not should_compile(config.with_values({"model.name": "mlp"}), stream, False, {}, 1000)
+    assert not should_compile(Setup.of(config, stream), False)
+    assert should_compile(Setup.of(config, stream), False, sequences_a_worker=1000)
+    assert not should_compile(Setup.of(config.with_values({"model.name": "mlp"}), stream), False, 1000)
 
 
 def test_without_a_compiler_the_run_is_eager(monkeypatch, caplog):
     monkeypatch.setenv("CXX", "/no/such/compiler")
     monkeypatch.setattr(cpu_kernels, "_library", cpu_kernels._library.__wrapped__)
     monkeypatch.setattr(cpu_kernels, "obstacle", cpu_kernels.obstacle.__wrapped__)
-    assert not should_compile(
-        small_config("er", {**RESNET, "train.compile": True}), small_stream(), False, {}
+    assert not should_compile(Setup.of(small_config("er", {**RESNET, "train.compile": True}), small_stream()), False
     )
     assert "no working C++ compiler" in caplog.text

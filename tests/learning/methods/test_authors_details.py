@@ -1,4 +1,4 @@
-"""Details of the authors' recipes that have a field: the default's value, and that of earlier releases."""
+"""Details of the authors' recipes."""
 
 import copy
 import math
@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from lode_tune.training.setup import Setup
 from lode_tune.data.augment import jitter_brightness, two_views
 from lode_tune.learning.learner import Learner
 from lode_tune.learning.methods import METHODS, find_method
@@ -15,17 +16,6 @@ from tests.learning.methods.test_methods import RESNET, gradient, new_batch, pre
 from tests.support import finish, same_state, small_config, small_learner, small_stream, snapshot
 
 AUGMENTED = {"data.augment": "crop_flip"}
-FORMER_VALUES = {
-    "mir": {"lookahead_skips_frozen": False},
-    "scr": {"augment_first_view": False},
-    "pcr": {"augment_first_view": False},
-    "cls_er": {"plastic_update_rate": 0, "separate_consistency_pass": False},
-    "icarl": {"reduction": "mean", "last_relu": True},
-    "bic": {"hold_out_from_start": False, "scale_weight_decay": False},
-    "ucir": {"classifier": "head"},
-    "podnet": {"classifier": "head", "balance_batch_norm": False, "brightness": 0, "require_maps": False},
-    "pass": {"brightness": 0, "augment_prototypes": False},
-}
 
 
 def inputs_of(backbone):
@@ -37,14 +27,6 @@ def inputs_of(backbone):
 
 def as_pixels(data, images):
     return 255 * (images.permute(0, 2, 3, 1) * data.deviation + data.mean)
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_a_stored_config_without_these_fields_keeps_its_behaviour(method):
-    settings = find_method(method)[1].Settings
-    # The buffer's later fields were added with defaults that change nothing.
-    buffer = settings().model_dump(include={"memory_per_class", "memory_policy"})
-    assert settings.with_former_values({}) == FORMER_VALUES.get(method, {}) | buffer
 
 
 @pytest.mark.parametrize("classes", [6, 60])
@@ -66,17 +48,16 @@ def test_icarls_features_have_no_closing_relu(changes, signed):
     assert bool((small_learner("icarl", changes).method.embed(torch.arange(8)) < 0).any()) == signed
 
 
-@pytest.mark.parametrize("from_start", [True, False])
-def test_bic_fits_its_correction_on_images_that_it_never_trained_on(from_start):
-    changes = {"method.hold_out_from_start": from_start, "method.memory_size": 40, "method.held_out": 0.2}
+def test_bic_fits_its_correction_on_images_that_it_never_trained_on():
+    changes = {"method.memory_size": 40, "method.held_out": 0.2}
     learner, trained = small_learner("bic", changes), set()
-    for index, each_class in [(0, 4 if from_start else 0), (1, 4), (2, 2)]:
+    for index, each_class in [(0, 4), (1, 4), (2, 2)]:
         with learner.task(index):
             method = learner.method
             trained |= set(method.training_rows().tolist())
             counts = method.data.labels[method.held_out].bincount(minlength=2 * index + 2)
             assert counts.tolist() == [each_class] * (2 * index + 2)
-            assert trained.isdisjoint(method.held_out.tolist()) == (from_start or index == 0)
+            assert trained.isdisjoint(method.held_out.tolist())
         assert len(set(method.memory.rows.tolist())) == len(method.memory) <= 40
 
 
@@ -88,19 +69,18 @@ def test_bics_weight_decay_falls_from_task_to_task(scaled, factors):
             assert step.optimiser.config.weight_decay == pytest.approx(2e-4 * factor)
 
 
-@pytest.mark.parametrize("separate", [True, False])
-def test_cls_er_compares_logits_that_were_normalised_alike(separate):
+def test_cls_er_compares_logits_that_were_normalised_alike():
     """While the averages equal the network, only the batch-norm statistics can make their logits differ."""
 
     def loss(weight):
-        changes = {"method.separate_consistency_pass": separate, "method.consistency_weight": weight}
+        changes = {"method.consistency_weight": weight}
         learner = small_learner("cls_er", RESNET | changes)
         with learner.task(0):
             method = learner.method
             method.remember(method.data.batch(torch.arange(50, 60)))
             return method.loss(new_batch(method)).item()
 
-    assert (loss(1) == pytest.approx(loss(0), abs=1e-5)) == separate
+    assert loss(1) == pytest.approx(loss(0), abs=1e-5)
 
 
 def test_cls_er_takes_each_target_from_the_average_that_is_surer_of_the_label():
@@ -174,14 +154,14 @@ def test_the_network_and_its_teacher_see_the_same_jitter(method, changes, jitter
         assert torch.equal(seen[0][: len(batch)], batch.images) != jittered
 
 
-@pytest.mark.parametrize(("updated", "moved"), [(True, {"running_mean", "running_var"}), (False, set())])
-def test_podnets_balancing_updates_the_statistics_but_not_the_backbones_weights(updated, moved):
-    changes = RESNET | {"method.balance_epochs": 1, "method.balance_batch_norm": updated}
+def test_podnets_balancing_updates_the_statistics_but_not_the_backbones_weights():
+    changes = RESNET | {"method.balance_epochs": 1}
     learner = small_learner("podnet", changes, small_stream(rows=6), tasks_done=1)
     with learner.task(1):
         before = snapshot(learner.method.network.backbone)
     after = snapshot(learner.method.network.backbone)
-    assert {name.rpartition(".")[2] for name in before if not torch.equal(before[name], after[name])} == moved
+    moved = {name.rpartition(".")[2] for name in before if not torch.equal(before[name], after[name])}
+    assert moved == {"running_mean", "running_var"}
 
 
 @pytest.mark.parametrize("method", ["ucir", "podnet"])
@@ -192,9 +172,8 @@ def test_a_cosine_method_can_predict_by_the_nearest_mean(method):
     assert torch.equal(predictions(learner), before) and learner.history[-1].accuracy > 80
 
 
-@pytest.mark.parametrize("augmented", [True, False])
-def test_pass_measures_its_prototypes_on_the_images_that_it_trains_on(augmented):
-    learner = small_learner("pass", AUGMENTED | {"method.augment_prototypes": augmented})
+def test_pass_measures_its_prototypes_on_the_images_that_it_trains_on():
+    learner = small_learner("pass", AUGMENTED)
     with learner.task(0):
         method = learner.method
         seen = inputs_of(method.network.backbone)
@@ -203,12 +182,11 @@ def test_pass_measures_its_prototypes_on_the_images_that_it_trains_on(augmented)
     assert method.radius.item() == pytest.approx(
         math.sqrt(sum(each.T.cov().trace().item() for each in features) / 200)
     )
-    assert torch.equal(seen[0], method.data.batch(torch.arange(24), augment=False).images) != augmented
+    assert not torch.equal(seen[0], method.data.batch(torch.arange(24), augment=False).images)
 
 
-@pytest.mark.parametrize("skips", [True, False])
-def test_mirs_virtual_step_is_the_step_that_the_optimiser_would_take(skips):
-    learner = small_learner("mir", {"method.lookahead_skips_frozen": skips})
+def test_mirs_virtual_step_is_the_step_that_the_optimiser_would_take():
+    learner = small_learner("mir")
     method = learner.method
     method.network.backbone.first.requires_grad_(False)
     with learner.task(0):
@@ -217,7 +195,7 @@ def test_mirs_virtual_step_is_the_step_that_the_optimiser_would_take(skips):
     F.cross_entropy(stepped(batch.images), batch.labels).backward()
     torch.optim.SGD(stepped.parameters(), learner.config.train.lr).step()
     flat = (nn.utils.parameters_to_vector(each.parameters()) for each in (stepped, method.lookahead))
-    assert torch.allclose(*flat, atol=1e-6) == skips
+    assert torch.allclose(*flat, atol=1e-6)
 
 
 USERS_NETWORK = """
@@ -235,7 +213,7 @@ class HalfFrozen(nn.Sequential):
 def with_users_network(tmp_path):
     (tmp_path / "half.py").write_text(USERS_NETWORK)
     changes = {"model.name": f"{tmp_path / 'half.py'}:HalfFrozen"}
-    return lambda method: Learner(small_config(method, changes), small_stream(rows=10), 1)
+    return lambda method: Learner(Setup.of(small_config(method, changes), small_stream(rows=10)), 1)
 
 
 def test_bic_is_restorable_with_a_users_network(with_users_network):

@@ -92,21 +92,23 @@ def test_it_reads_no_old_row_beyond_its_memory(method, monkeypatch):
                 read.update(args[2].tolist())
             return operation(*args, **(kwargs or {}))
 
-    for group in learner.task_groups:
+    for task in learner.tasks:
         memories = [module for module in learner.method.modules() if isinstance(module, Memory)]
         held = [row for memory in memories for row in memory.rows.tolist()]
         assert len(held) <= (learner.config.value_at("method.memory_size") or 0)
         read.clear()
         with Reads():
             learner.learn_task()
-        assert read and read <= {*held, *data.of_classes(group).tolist()}
+        assert read and read <= {*held, *data.of_classes(task.classes).tolist()}
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_batch_of_one_row_trains(method, stateful):
-    size = 47 if method == "joint" else 15
-    learner = stateful(method, {"train.batch_size": size, "train.short_batch": "keep"})
-    assert len(finish(learner).history[-1].accuracies) == 3
+def test_batches_of_one_row_and_of_over_the_batch_size_train(method, stateful):
+    learner = stateful(method, tasks_done=0 if method == "joint" else 1)
+    with learner.task(len(learner.history)) as step:
+        rows = learner.method.training_rows()
+        assert all(step(rows[:size]).isfinite() for size in (14, 1, 14))
+    assert learner.scores(learner.stream.scored.images).isfinite().all()
 
 
 class HostWatch(TorchDispatchMode):
@@ -159,11 +161,3 @@ def test_the_steady_step_never_waits_for_the_host(method, tasks_done, stateful, 
 def test_mir_does_wait_and_so_is_never_captured(stateful, monkeypatch):
     learner = stateful("mir", tasks_done=1)
     assert watched_steps(learner, monkeypatch)[0].waits and not learner.method.static_step
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_a_batch_larger_than_the_batch_size_trains(method):
-    learner = small_learner(method, {"train.batch_size": 20}, small_stream(rows=14))
-    sizes, loss = [], learner.method.loss
-    learner.method.loss = lambda batch: sizes.append(len(batch)) or loss(batch)
-    assert len(finish(learner).history[-1].accuracies) == 3 and min(sizes) >= 10 and max(sizes) > 20

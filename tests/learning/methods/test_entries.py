@@ -36,4 +36,3 @@ def test_an_entry_gives_every_field_with_its_default(method):
 def test_an_entry_and_the_docstring_name_the_same_paper(method):
     entry, docstring = (" ".join(text.split()) for text in (ENTRIES[method], find_method(method)[1].__doc__))
     assert re.search(r'\w+ et al\., ".+?", .*?20\d\d', entry)[0] in docstring
-    assert "departure" in entry.lower()

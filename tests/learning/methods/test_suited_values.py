@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from lode_tune.training.settling import settled
+from tests.support import settled_study
+from lode_tune.training.setup import Setup
 from lode_tune.data.dataset import Rows
 from lode_tune.learning.learner import Learner
-from lode_tune.learning.preflight import review, settle_for_data, settle_method, settle_study
+from lode_tune.training.preflight import review
 from tests.config.test_defaults import checked, study
 from tests.support import finish, small_learner, small_stream
 
@@ -27,7 +30,7 @@ from tests.support import finish, small_learner, small_stream
 )
 def test_the_average_spans_no_more_than_about_a_task(method, steps, given, expected):
     config = study(method, {"train.epochs": steps, "train.batch_size": 48} | given)
-    settings = settle_method(config, small_stream(), {}).method
+    settings = settled(Setup.of(config, small_stream())).config.method
     assert (settings.alpha, settings.ema_update_rate) == expected
 
 
@@ -35,17 +38,15 @@ def test_the_average_spans_no_more_than_about_a_task(method, steps, given, expec
 def test_at_its_defaults_an_averaged_network_learns_a_short_run_without_a_warning(method, caplog):
     caplog.set_level("WARNING", "lode_tune")
     unsettled, stream = checked(method, {"train.batch_size": 10, "train.compile": False}), small_stream()
-    config, dimensions = settle_study(unsettled.config, unsettled.dimensions, stream, {})
-    run = settle_for_data(config.run_config(), stream.image_shape)
-    review(run, [stream], {}, dimensions)
+    setup, dimensions = settled_study(unsettled, stream)
+    review([setup], dimensions)
     assert not caplog.text
-    assert min(finish(Learner(run, stream, 1)).history[-1].accuracies) > 80
+    assert min(finish(Learner(setup, 1)).history[-1].accuracies) > 80
 
 
 def test_the_default_range_of_alpha_follows_a_short_run():
     unsettled = checked("esmer", {"train.epochs": 50, "train.batch_size": 48})
-    config, _ = settle_study(unsettled.config, unsettled.dimensions, small_stream(), {})
-    alphas = config.search.space["method.alpha"]
+    (alphas,) = (each.domain for each in settled_study(unsettled, small_stream())[1] if each.near_one)
     assert (alphas.low, alphas.high) == (0.7, 0.9667)
 
 

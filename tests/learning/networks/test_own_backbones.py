@@ -42,7 +42,7 @@ def test_a_network_gets_its_arguments_and_gives_its_maps(networks):
     assert features.shape == (2, 5) and maps.shape == (2, 5, 6, 6)
 
 
-def test_podnet_refuses_a_network_without_maps_except_in_an_older_study(networks):
+def test_podnet_refuses_a_network_without_maps(networks):
     config = {
         "data.source": "digits",
         "model.name": f"{networks}:Plain",
@@ -51,15 +51,6 @@ def test_podnet_refuses_a_network_without_maps_except_in_an_older_study(networks
     }
     with pytest.raises(lode_tune.InputError, match=r"gives none. Give it a method features_and_maps"):
         lode_tune.train(config)
-    former = PodNet.Settings.with_former_values({"memory_size": 20, "balance_epochs": 0})
-    assert (
-        len(
-            lode_tune.train(
-                config, overrides={f"method.{key}": value for key, value in former.items()}
-            ).matrix
-        )
-        == 5
-    )
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -166,7 +166,6 @@ def test_no_method_changes_a_frozen_backbone_or_a_copy_of_it(resnet, method):
     changes = {
         "model.frozen": True,
         "data.augment": "resized_crop",
-        "train.frozen_mode": "train",
         "train.weight_decay": 0.1,
     }
     learner = finish(learner_on(resnet, method, changes))

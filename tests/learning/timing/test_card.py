@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from lode_tune.training.setup import Setup
 from lode_tune.errors import InputError
 from lode_tune.learning.acceleration.devices import CPU
 from lode_tune.learning.timing import card
@@ -27,7 +28,8 @@ def measure(monkeypatch):
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (16 * GIB, 16 * GIB))
 
     def run(changes=None, rates=RATES, together=None, peak=GIB // 2, graph_failure=None, most_trials=16):
-        def alone(config, *_):
+        def alone(setup):
+            config = setup.config
             graph = config.train.compile
             return rates[graph, config.train.fused_norm], peak, graph_failure if graph else None
 
@@ -43,7 +45,7 @@ def measure(monkeypatch):
         monkeypatch.setattr(card, "SideBySide", lambda _: processes)
         if rates is not None:
             monkeypatch.setattr(card, "_time_alone", alone)
-        return card.measure_card(config, small_stream(), {}, most_trials)
+        return card.measure_card(Setup.of(config, small_stream()), most_trials)
 
     return run
 
@@ -110,4 +112,4 @@ def test_a_step_that_is_too_large_for_the_card_is_refused_with_the_size(measure,
 
 
 def test_without_a_gpu_the_reason_comes_back():
-    assert "can't use one" in card.measure_card(small_config("er"), small_stream(), {}, 1)
+    assert "can't use one" in card.measure_card(Setup.of(small_config("er"), small_stream()), 1)

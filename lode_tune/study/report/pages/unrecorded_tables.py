@@ -1,4 +1,4 @@
-"""Recognises our tables where there is no record of them: those from 0.1.0, and those that were copied."""
+"""Recognises our tables where their folder has no record of them."""
 
 from pathlib import Path
 

@@ -6,14 +6,13 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from lode_tune.config.run import RunConfig, TrainConfig
-from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
 from lode_tune.learning.acceleration import cpu_kernels, fused_norm
 from lode_tune.learning.acceleration.devices import has_tf32
-from lode_tune.learning.methods import find_method
 from lode_tune.learning.methods.base import steps_by_task
 from lode_tune.learning.networks.backbones import RESNET_WIDTHS, bundled_backbone
-from lode_tune.plugins import Sources, is_reference
+from lode_tune.plugins import is_reference
+from lode_tune.training.setup import Setup
 
 log = logging.getLogger(__name__)
 
@@ -24,17 +23,17 @@ COMPILE_SECONDS = 4
 
 
 def settle_step_options(
-    config: RunConfig, stream: Stream, device: torch.device, sources: Sources, sequences_a_worker: float = 1
+    setup: Setup, device: torch.device, sequences_a_worker: float = 1
 ) -> dict[str, bool | str]:
     """Definite values of train.compile, train.fused_norm and train.precision, by path.
 
     Nothing is timed, so one machine always decides alike. An option that was asked for and can't be used
     gives a warning. `sequences_a_worker` is how many sequences will share the cost of compiling.
     """
-    precision = config.train.precision
+    precision = setup.config.train.precision
     return {
-        "train.compile": should_compile(config, stream, device.type == "cuda", sources, sequences_a_worker),
-        "train.fused_norm": _should_fuse(config, device),
+        "train.compile": should_compile(setup, device.type == "cuda", sequences_a_worker),
+        "train.fused_norm": _should_fuse(setup.config, device),
         "train.precision": ("tf32" if has_tf32(device) else "fp32") if precision == "auto" else precision,
     }
 
@@ -51,24 +50,18 @@ def require_step_options(train: TrainConfig, device: torch.device) -> None:
         )
 
 
-def should_compile(
-    config: RunConfig, stream: Stream, on_gpu: bool, sources: Sources, sequences_a_worker: float = 1
-) -> bool:
-    wish, train = config.train.compile, config.train
+def should_compile(setup: Setup, on_gpu: bool, sequences_a_worker: float = 1) -> bool:
+    config, train, wish = setup.config, setup.config.train, setup.config.train.compile
     obstacle: str | None
     if wish is False or (wish == "auto" and is_reference(config.model.name)):
         return False
     if on_gpu:
-        static = find_method(config.method.name, sources)[1].static_step
-        obstacle = None if static else f"{config.method.name} has no static step"
+        obstacle = None if setup.method.static_step else f"{config.method.name} has no static step"
     elif config.model.frozen:
         obstacle = "on a CPU only a backbone that trains has compiled kernels"
     elif config.model.name not in RESNET_WIDTHS or train.threads != 1 or train.precision == "bf16":
         obstacle = "on a CPU only the bundled ResNets compile, on one thread and not in bf16"
-    elif (
-        wish == "auto"
-        and COMPILED_SAVING * _eager_seconds(config, stream, sources) * sequences_a_worker < COMPILE_SECONDS
-    ):
+    elif wish == "auto" and COMPILED_SAVING * _eager_seconds(setup) * sequences_a_worker < COMPILE_SECONDS:
         return False
     else:
         obstacle = cpu_kernels.obstacle()
@@ -92,11 +85,11 @@ def _should_fuse(config: RunConfig, device: torch.device) -> bool:
     return obstacle is None
 
 
-def _eager_seconds(config: RunConfig, stream: Stream, sources: Sources) -> float:
+def _eager_seconds(setup: Setup) -> float:
+    config, stream = setup.config, setup.stream
     with torch.device("meta"), FlopCounterMode(display=False) as counter:
         backbone = bundled_backbone(config, stream.image_shape, torch.device("meta")).eval()
         backbone(torch.empty(1, *stream.image_shape), (1,))
-    _, method = find_method(config.method.name, sources)
-    examples = config.train.batch_size + method.replayed_in_a_step(config)
+    examples = config.train.batch_size + setup.replayed_in_a_step
     forward_and_backward: int = 3 * counter.get_total_flops()
     return forward_and_backward * examples * sum(steps_by_task(config, stream)) / EAGER_FLOPS

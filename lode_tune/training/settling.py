@@ -1,0 +1,66 @@
+"""Makes the `Setup` of `train` and of every study, with each `auto` that rests on the data settled.
+
+Those that rest on the device follow in step_options.py, because a study learns its device only from Ray.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from lode_tune.config.default_space import ROOM, around_the_start, beyond_near_one
+from lode_tune.config.run import RunConfig
+from lode_tune.config.space import Dimension
+from lode_tune.config.study_file import Range
+from lode_tune.config.validation import check_run
+from lode_tune.data.dataset import Dataset
+from lode_tune.data.stream import final_stream, require_test_rows
+from lode_tune.errors import InputError
+from lode_tune.plugins import Sources
+from lode_tune.training.setup import Setup
+
+SMALL_IMAGE = 16
+
+
+def resolve(config: RunConfig, dataset: Dataset, sources: Sources, seeds: Sequence[int]) -> Setup:
+    """For the run that is tested on the first of these seeds."""
+    for seed in seeds if config.data.class_order == "per_seed" else seeds[:1]:
+        require_test_rows(dataset, config.data.for_seed(seed))
+    return settled(
+        Setup.of(config.run_config(), final_stream(dataset, config.data.for_seed(seeds[0])), sources)
+    )
+
+
+def settled(setup: Setup) -> Setup:
+    config, small = setup.config, min(setup.stream.image_shape[1:]) < SMALL_IMAGE
+    if config.model.frozen and config.model.name == "auto":
+        raise InputError(
+            f"model.name: {config.method.name} runs on a frozen backbone, but auto's has random weights. "
+            "Choose a pretrained one, such as timm:resnet18.a1_in1k, or name a random one: mlp or resnet18."
+        )
+    augment = "resized_crop" if config.model.timm_name else "none" if small else "crop_flip"
+    choices = {
+        "data.augment": "none" if config.model.frozen else augment,
+        "model.name": "mlp" if small else "resnet18",
+        "train.threads": max(1, math.floor(config.resources.cpu)),
+        **setup.method.suited_values(config, setup.stream),
+    }
+    return setup.with_values(
+        {path: value for path, value in choices.items() if config.value_at(path) == "auto"}
+    )
+
+
+def fitted_space(dimensions: Sequence[Dimension], asked: RunConfig, setup: Setup) -> list[Dimension]:
+    """With the default range of each field that was `auto` fitted around its value."""
+
+    def fitted(dimension: Dimension) -> Dimension:
+        if not dimension.is_default or asked.value_at(dimension.path) != "auto":
+            return dimension
+        dimension = around_the_start(dimension, setup.config, partial(check_run, method=setup.method))
+        if not (dimension.near_one and isinstance(dimension.domain, Range)):
+            return dimension
+        # A decay much nearer to 1 would outlast the tasks for which this one was chosen.
+        high = min(dimension.domain.high, beyond_near_one(setup.config.value_at(dimension.path), 1 / ROOM))
+        return replace(dimension, domain=dimension.domain.model_copy(update={"high": high}))
+
+    return list(map(fitted, dimensions))

@@ -1,0 +1,70 @@
+"""A config with what it names: the method's class, the user's code and the stream of tasks."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from lode_tune.config.numerics import Numerics, todays_numerics
+from lode_tune.config.run import RunConfig
+from lode_tune.data.stream import Stream, Task
+from lode_tune.learning.methods import find_method
+from lode_tune.learning.methods.base import Method, batch_sizes
+from lode_tune.plugins import Sources
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that one task sequence needs, but its seed and its device. `settling.py` makes one."""
+
+    config: RunConfig
+    stream: Stream
+    sources: Sources
+    method: type[Method]
+
+    @classmethod
+    def of(cls, config: RunConfig, stream: Stream, sources: Sources | None = None) -> Self:
+        """For a config that is settled already, as a job's or a stored model's is."""
+        return cls(config, stream, sources or {}, find_method(config.method.name, sources)[1])
+
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
+        return type(self).of, (self.config, self.stream, self.sources)  # a user's class has no name to import
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        return replace(self, config=self.config.with_values(values))
+
+    def on(self, stream: Stream) -> Self:
+        return replace(self, stream=stream)
+
+    @property
+    def numerics(self) -> Numerics:
+        return todays_numerics(self.method.numerics)
+
+    @property
+    def on_features(self) -> bool:
+        """Whether a frozen pretrained backbone's features can take the images' place."""
+        model, method = self.config.model, self.method
+        unaugmented = self.config.data.augment == "none" or not method.takes_steps
+        return bool(model.timm_name) and model.frozen and unaugmented and method.takes_features
+
+    @cached_property
+    def tasks(self) -> tuple[Task, ...]:
+        """As the method learns them."""
+        stream = self.stream
+        return (
+            stream.grouped([range(stream.tasks[-1].stop)]) if self.method.all_at_once else stream.single_tasks
+        )
+
+    @property
+    def replayed_in_a_step(self) -> int:
+        """About how many stored examples join a batch. In a user's method, the field may hold anything."""
+        return size if isinstance(size := self.config.value_at("method.replay_batch"), int) else 0
+
+    def batches_by_task(self) -> list[int]:
+        """About how many each task has, over all its epochs."""
+        counts = []
+        for task in self.tasks:
+            train = self.config.train.for_task(task.index)
+            examples = self.method.examples_in_an_epoch(self.config, self.stream, task)
+            counts.append(train.epochs * len(batch_sizes(examples, train)))
+        return counts
