@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from lode_tune import train
-from lode_tune.learning.methods import METHODS, find_method
+from lode_tune.methods import METHODS, find_method
 
 
 def main() -> None:

@@ -14,9 +14,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.ours import MEMORY, METHODS, benchmark_config, cifar_like, our_loop
 from benchmarks.plain import PlainLoop
-from lode_tune.learning.acceleration import cpu_kernels
-from lode_tune.learning.acceleration.devices import CPU
-from lode_tune.learning.acceleration.heap import room_on_the_heap
+from lode_tune.acceleration import cpu_kernels
+from lode_tune.acceleration.devices import CPU
+from lode_tune.acceleration.heap import room_on_the_heap
 
 BATCH = 10
 

@@ -16,8 +16,8 @@ import torch
 from PIL import Image
 
 from lode_tune import load_config, train
-from lode_tune.learning.learner import Learner
-from lode_tune.learning.methods.er import Er
+from lode_tune.methods.er import Er
+from lode_tune.training.loop.learner import Learner
 
 
 def config(options: argparse.Namespace, method: str, **data: object) -> dict[str, object]:

@@ -11,13 +11,13 @@ from unittest import mock
 import torch
 
 from benchmarks.ours import benchmark_config, cifar_like
+from lode_tune.acceleration import cuda_graphs, fused_norm
+from lode_tune.methods import find_method
+from lode_tune.training.loop.learner import Learner
+from lode_tune.training.loop.stepping import Stepper
 from lode_tune.training.setup import Setup
-from lode_tune.learning.acceleration import cuda_graphs, fused_norm
-from lode_tune.learning.learner import Learner
-from lode_tune.learning.methods import find_method
 from lode_tune.training.step_options import settle_step_options
-from lode_tune.learning.stepping import Stepper
-from lode_tune.learning.timing.steady_steps import sample_of
+from lode_tune.training.timing.steady_steps import sample_of
 
 
 def short_run(
@@ -40,13 +40,16 @@ def short_run(
     # On the CPU the eager step stands in for its graph, which still shows that the run reaches a capture.
     capture = cuda_graphs.capture_cuda if on_gpu else lambda step, *_: step
     with (
-        mock.patch("lode_tune.learning.learner.Stepper", watched),
-        mock.patch("lode_tune.learning.stepping.capture_cuda", capture),
+        mock.patch("lode_tune.training.loop.learner.Stepper", watched),
+        mock.patch("lode_tune.training.loop.stepping.capture_cuda", capture),
     ):
         while not learner.finished:
             learner.learn_task()
             if resume:
-                checkpoint, learner = learner.checkpoint(), Learner(Setup.of(config, stream), 1, options.device)
+                checkpoint, learner = (
+                    learner.checkpoint(),
+                    Learner(Setup.of(config, stream), 1, options.device),
+                )
                 learner.restore(checkpoint)
     state = b"".join(tensor.cpu().numpy().tobytes() for tensor in learner.method.state_dict().values())
     return hashlib.sha256(state).hexdigest(), all(stepper.replay is not None for stepper in steppers)

@@ -11,25 +11,25 @@ import traceback
 from dataclasses import replace
 
 import torch
-from lode_tune.training.setup import Setup
-from lode_tune.training.step_options import settle_step_options
 
 from benchmarks import gpu_checks
 from benchmarks.launches import print_launches
 from benchmarks.ours import MEMORY, METHODS, benchmark_config, cifar_like, our_loop
 from benchmarks.plain import PlainLoop
+from lode_tune.acceleration.devices import CPU, usable_gpu, wait_for
+from lode_tune.acceleration.platforms import arithmetic_versions, describe
 from lode_tune.config.run import RunConfig
 from lode_tune.errors import InputError
-from lode_tune.learning.acceleration.devices import CPU, usable_gpu, wait_for
-from lode_tune.learning.learner import Learner
-from lode_tune.learning.methods import METHODS as ALL_METHODS
-from lode_tune.learning.methods import find_method
-from lode_tune.learning.methods.closed_form import ClosedFormMethod
-from lode_tune.learning.networks.backbones import RESNET_WIDTHS
-from lode_tune.learning.platforms import arithmetic_versions, describe
-from lode_tune.learning.timing.card import measure_card
-from lode_tune.learning.timing.side_by_side import SideBySide
-from lode_tune.learning.timing.steady_steps import FEWEST_BATCHES, for_timing, sample_of
+from lode_tune.methods import METHODS as ALL_METHODS
+from lode_tune.methods import find_method
+from lode_tune.methods.common.closed_form import ClosedFormMethod
+from lode_tune.models.backbones import RESNET_WIDTHS
+from lode_tune.training.loop.learner import Learner
+from lode_tune.training.setup import Setup
+from lode_tune.training.step_options import settle_step_options
+from lode_tune.training.timing.card import measure_card
+from lode_tune.training.timing.side_by_side import SideBySide
+from lode_tune.training.timing.steady_steps import FEWEST_BATCHES, for_timing, sample_of
 
 SEQUENCE_IMAGES = 500_000  # Split CIFAR-10 for ten epochs
 LEAST_GAIN = 10

@@ -13,12 +13,12 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.ours import benchmark_config, cifar_like
+from lode_tune.acceleration import fused_norm
+from lode_tune.acceleration.devices import CPU, GPU, gpu_obstacle
+from lode_tune.methods import METHODS
+from lode_tune.models.backbones import fuse_norms
 from lode_tune.training.setup import Setup
-from lode_tune.learning.acceleration import fused_norm
-from lode_tune.learning.acceleration.devices import CPU, GPU, gpu_obstacle
-from lode_tune.learning.methods import METHODS
-from lode_tune.learning.networks.backbones import fuse_norms
-from lode_tune.learning.timing.steady_steps import SteadySteps, sample_of
+from lode_tune.training.timing.steady_steps import SteadySteps, sample_of
 
 BATCH = 2  # the count depends on neither the batch size nor the ResNet's width
 WITHOUT_A_KERNEL = ("empty", "new_empty", "_unsafe_view", "_record_function")

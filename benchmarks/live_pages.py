@@ -17,12 +17,12 @@ from typing import Any
 from unittest.mock import patch
 
 import lode_tune
-from lode_tune.study.report.live import LivePages
-from lode_tune.study.report.page import write_report
-from lode_tune.study.search.progress import StudyProgress
-from lode_tune.study.store.folder import StudyFolder
-from lode_tune.study.store.records import trial_key
-from lode_tune.study.store.snapshot import StudySnapshot
+from lode_tune.report.live import LivePages
+from lode_tune.report.pages.study_page import write_report
+from lode_tune.results.folder import StudyFolder
+from lode_tune.results.progress import StudyProgress
+from lode_tune.results.records import trial_key
+from lode_tune.results.snapshot import StudySnapshot
 
 
 @contextmanager

@@ -10,14 +10,14 @@ from statistics import fmean, stdev
 import numpy as np
 from scipy import stats
 
-from lode_tune.training.setup import Setup
 from lode_tune.config.parsing import Document
 from lode_tune.config.run import RunConfig
 from lode_tune.config.validation import validate_run
 from lode_tune.data.sources import load_dataset
 from lode_tune.data.stream import Stream, search_stream
-from lode_tune.learning.learner import Learner
-from lode_tune.learning.methods import METHODS, find_method
+from lode_tune.methods import METHODS, find_method
+from lode_tune.training.loop.learner import Learner
+from lode_tune.training.setup import Setup
 
 BATCH = 16
 

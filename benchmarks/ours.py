@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from lode_tune.training.setup import Setup
 from lode_tune.config.parsing import Document
 from lode_tune.config.run import RunConfig
 from lode_tune.config.validation import validate_run
@@ -11,8 +10,9 @@ from lode_tune.data.dataset import Rows
 from lode_tune.data.readers.cifar import NORMALISATION
 from lode_tune.data.stream import Stream
 from lode_tune.data.task_order import divide
-from lode_tune.learning.methods import find_method
-from lode_tune.learning.timing.steady_steps import FEWEST_BATCHES, SteadySteps, sample_of
+from lode_tune.methods import find_method
+from lode_tune.training.setup import Setup
+from lode_tune.training.timing.steady_steps import FEWEST_BATCHES, SteadySteps, sample_of
 
 MEMORY = 500
 METHODS = ("er", "derpp", "esmer")

@@ -9,11 +9,11 @@ from statistics import fmean
 
 from lode_tune.config.space import Dimension
 from lode_tune.config.study_file import Range
+from lode_tune.results.records import Run, new_run, trial_key
+from lode_tune.results.snapshot import StudySnapshot
+from lode_tune.results.statistics import paired
 from lode_tune.study.search.pruning import should_prune
 from lode_tune.study.search.sampling import Proposer
-from lode_tune.study.store.records import Run, new_run, trial_key
-from lode_tune.study.store.snapshot import StudySnapshot
-from lode_tune.study.store.statistics import paired
 
 TRIALS = 40
 

@@ -4,7 +4,7 @@ import os
 import time
 import zlib
 
-from lode_tune.learning.methods.er import Er
+from lode_tune.methods.er import Er
 
 
 class Sleeper(Er):

@@ -14,9 +14,9 @@ from statistics import median
 import psutil
 
 from lode_tune import train
+from lode_tune.results.progress import Update
 from lode_tune.study.driver import run_studies
 from lode_tune.study.execution.cluster import ray_session
-from lode_tune.study.search.progress import Update
 
 PLAIN = ["method.name=er", "method.alpha=null", "method.ema_update_rate=null", "search.space.method=null"]
 PLAIN += ["search.finalists=1", "replay={seeds: [1], against: []}"]

@@ -1,4 +1,4 @@
-"""Tune continual learners. What `__all__` lists is the whole public Python interface."""
+"""Tune continual learners. The public interface is `__all__` and the classes in `lode_tune.methods`."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -9,8 +9,8 @@ from lode_tune.errors import InputError, StudyError
 if TYPE_CHECKING:
     from lode_tune.api import load_study, run_study
     from lode_tune.data.batches import Batch
-    from lode_tune.learning.loss import decoupled_loss
-    from lode_tune.learning.methods.base import Method, ReplayMethod
+    from lode_tune.methods.common.base import Method, ReplayMethod
+    from lode_tune.methods.common.lode_loss import decoupled_loss
     from lode_tune.training.inputs import load_config
     from lode_tune.training.train import train
     from lode_tune.training.trained_model import load_model
@@ -33,9 +33,9 @@ __all__ = [
 # Imported on first use, so that `--help` loads no torch and `train` needs no Ray.
 _HOMES = {
     "Batch": "data.batches",
-    "Method": "learning.methods.base",
-    "ReplayMethod": "learning.methods.base",
-    "decoupled_loss": "learning.loss",
+    "Method": "methods.common.base",
+    "ReplayMethod": "methods.common.base",
+    "decoupled_loss": "methods.common.lode_loss",
     "load_config": "training.inputs",
     "load_model": "training.trained_model",
     "load_study": "api",

@@ -10,14 +10,14 @@ from typing import Any
 import pandas as pd
 
 from lode_tune.config.documents import Overrides
-from lode_tune.study.environment import without_telemetry
-from lode_tune.study.report.advice import result_warnings
-from lode_tune.study.report.comparison.comparison_tables import pairs_frame, seeds_frame
-from lode_tune.study.report.comparison.verdict import Ranking
-from lode_tune.study.report.frames import accuracies_frame, replay_frame, trials_frame
-from lode_tune.study.report.sentences import opening_sentence
-from lode_tune.study.store.snapshot import StudySnapshot
-from lode_tune.study.store.statistics import comparisons
+from lode_tune.environment import without_telemetry
+from lode_tune.report.advice import result_warnings
+from lode_tune.report.comparison.tables import pairs_frame, seeds_frame
+from lode_tune.report.comparison.verdict import Ranking
+from lode_tune.report.frames import accuracies_frame, replay_frame, trials_frame
+from lode_tune.report.sentences import opening_sentence
+from lode_tune.results.snapshot import StudySnapshot
+from lode_tune.results.statistics import comparisons
 from lode_tune.training.trained_model import TrainedModel, load_model
 
 

@@ -100,7 +100,9 @@ def todays_settings(stored: Values, declared: Collection[str]) -> Values:
     """For a user's class, which has the retired and the added fields of a bundled one if it extends that."""
     added = {name: value for each in _ADDED_SETTINGS.values() for name, value in each.items()}
     retired = {name for each in _RETIRED_SETTINGS.values() for name in each if name not in declared}
-    if stored.get("memory_size") and stored.get("memory_per_class"):  # it gave the latter a meaning of its own
+    if stored.get("memory_size") and stored.get(
+        "memory_per_class"
+    ):  # it gave the latter a meaning of its own
         retired |= {"memory_size", "memory_policy"}
     return {name: added[name] for name in declared if name in added} | _without(stored, retired)
 

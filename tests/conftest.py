@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from lode_tune.cli.app import main
-from lode_tune.study.environment import NO_TELEMETRY
+from lode_tune.environment import NO_TELEMETRY
 from lode_tune.study.execution.cluster import loopback_settings, ray_session
 
 pytest.register_assert_rewrite("tests.studies")

@@ -17,16 +17,16 @@ import sqlalchemy
 from mlflow import MlflowClient
 
 from lode_tune.files import sqlite_url
-from lode_tune.learning.metrics import TaskResult
+from lode_tune.metrics import TaskResult
+from lode_tune.results.folder import StudyFolder
+from lode_tune.results.ledger import Ledger
+from lode_tune.results.records import Environment
+from lode_tune.results.snapshot import StudySnapshot
 from lode_tune.study.execution.scratch import short_temporary_folder
 from lode_tune.study.preparation import prepare
 from lode_tune.study.resuming import continued
 from lode_tune.study.search.jobs import Outcome
 from lode_tune.study.search.stages import Stages
-from lode_tune.study.store.folder import StudyFolder
-from lode_tune.study.store.ledger import Ledger
-from lode_tune.study.store.records import Environment
-from lode_tune.study.store.snapshot import StudySnapshot
 
 ROOT = Path(__file__).parents[1]
 TROUBLED = f"{ROOT / 'tests' / 'troubled.py'}:Troubled"
@@ -107,7 +107,7 @@ def scripted(study, workspace, rows_of, overrides=(), jobs=None):
                     if stages.report(job.key, outcome_with(history[:done])).state != "running":
                         break
                 stages.advance()
-        outcome = "finished" if stages.plan.finished else "unfinished"
+        outcome = "finished" if stages.agenda.finished else "unfinished"
         folder.write_manifest(manifest.model_copy(update={"outcome": outcome}))
     return StudySnapshot.read(folder.path)
 

@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-from lode_tune.training.settling import fitted_space, settled
-from lode_tune.training.setup import Setup
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.config.parsing import Document
 from lode_tune.config.validation import validate_run
@@ -16,8 +14,10 @@ from lode_tune.data.batches import TrainingRows
 from lode_tune.data.dataset import Rows
 from lode_tune.data.stream import Stream
 from lode_tune.data.task_order import divide
-from lode_tune.learning.learner import Learner
-from lode_tune.learning.methods import find_method
+from lode_tune.methods import find_method
+from lode_tune.training.loop.learner import Learner
+from lode_tune.training.settling import fitted_space, settled
+from lode_tune.training.setup import Setup
 
 
 def need(program, path=None):

@@ -5,15 +5,13 @@ import json
 
 import pytest
 
-from lode_tune.config.validation import space_of
-from tests.support import settled_study
 from lode_tune.config.documents import bundled_studies, read_documents
 from lode_tune.config.parsing import Document
-from lode_tune.config.validation import CheckedStudy, validate_study
-from lode_tune.learning.methods import METHODS, find_method
-from lode_tune.learning.methods.closed_form import ClosedFormMethod
-from lode_tune.study.report.paper import paper_figure
-from tests.support import small_stream
+from lode_tune.config.validation import CheckedStudy, space_of, validate_study
+from lode_tune.methods import METHODS, find_method
+from lode_tune.methods.common.closed_form import ClosedFormMethod
+from lode_tune.report.paper import paper_figure
+from tests.support import settled_study, small_stream
 
 TABLES = [name for name in bundled_studies() if name.startswith("table")]
 # Table 2 is an ablation at the paper's own values, and searches nothing.

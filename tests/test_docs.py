@@ -9,8 +9,8 @@ import pytest
 from lode_tune.config.documents import read_documents
 from lode_tune.config.run import flattened
 from lode_tune.config.validation import validate_study
-from lode_tune.learning.methods import METHODS, find_method
-from lode_tune.study.export.best_yaml import verify_export
+from lode_tune.methods import METHODS, find_method
+from lode_tune.results.export.best_yaml import verify_export
 from tests.studies import ROOT
 
 PAGES = {path.stem: path.read_text("utf-8") for path in sorted((ROOT / "docs").glob("*.md"))}

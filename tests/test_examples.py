@@ -9,8 +9,8 @@ from lode_tune import load_config
 from lode_tune.config.documents import read_documents
 from lode_tune.config.run import flattened
 from lode_tune.config.validation import validate_run
-from lode_tune.learning.methods import find_method
-from lode_tune.study.export.best_yaml import verify_export
+from lode_tune.methods import find_method
+from lode_tune.results.export.best_yaml import verify_export
 from tests.studies import ROOT
 
 FROZEN = ("er", "lode-er", "derpp", "lode-derpp", "ncm", "ranpac")

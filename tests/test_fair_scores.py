@@ -8,17 +8,17 @@ import pytest
 import torch
 from scipy import stats
 
-from lode_tune.training.setup import Setup
 from lode_tune.config.study_file import Objective
-from lode_tune.learning.image_hits import after_task, pack, unpack
-from lode_tune.learning.learner import Learner
-from lode_tune.learning.metrics import matrix, summarise
-from lode_tune.study.export.best_yaml import build_export
-from lode_tune.study.report.comparison.comparison_tables import pairs_frame, ranking_table
-from lode_tune.study.report.comparison.verdict import Ranking
-from lode_tune.study.report.sentences import opening_sentence
-from lode_tune.study.store.image_noise import sign_test
-from tests.study.report.sample_studies import entries, sound_study, with_run
+from lode_tune.image_hits import after_task, pack, unpack
+from lode_tune.metrics import matrix, summarise
+from lode_tune.report.comparison.tables import pairs_frame, ranking_table
+from lode_tune.report.comparison.verdict import Ranking
+from lode_tune.report.sentences import opening_sentence
+from lode_tune.results.export.best_yaml import build_export
+from lode_tune.results.image_noise import sign_test
+from lode_tune.training.loop.learner import Learner
+from lode_tune.training.setup import Setup
+from tests.report.sample_studies import entries, sound_study, with_run
 from tests.support import finish, small_config, small_learner, small_stream
 
 

@@ -12,7 +12,7 @@ import lode_tune
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.config.numerics import CORE
 from lode_tune.data.sources import load_dataset
-from lode_tune.learning.methods import METHODS
+from lode_tune.methods import METHODS
 from lode_tune.migrations import FORMAT
 from tests.studies import ROOT, assert_tracked
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from lode_tune.study.environment import NO_TELEMETRY
+from lode_tune.environment import NO_TELEMETRY
 
 # Other libraries make changes of their own as they load, so a change counts only if our code made it.
 WATCH = """

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from lode_tune.training.setup import Setup
 from lode_tune.config.numerics import todays_numerics
 from lode_tune.config.run import RunConfig
 from lode_tune.data.sources import load_dataset
 from lode_tune.data.stream import search_stream
-from lode_tune.learning.learner import Learner
-from lode_tune.learning.methods import METHODS, find_method
+from lode_tune.methods import METHODS, find_method
+from lode_tune.training.loop.learner import Learner
+from lode_tune.training.setup import Setup
 from tests.support import small_config
 
 FILE = Path(__file__).with_name("pinned_results.json")
@@ -35,7 +35,10 @@ def numerics_of(case):
 
 
 def results_of(config):
-    learner, losses = Learner(Setup.of(config, search_stream(load_dataset(config.data), config.data)), seed=1), []
+    learner, losses = (
+        Learner(Setup.of(config, search_stream(load_dataset(config.data), config.data)), seed=1),
+        [],
+    )
     loss, first_losses = learner.method.loss, []
     learner.method.loss = lambda batch: losses.append(loss(batch)) or losses[-1]
     while not learner.finished:

@@ -7,7 +7,7 @@ import socket
 import time
 from pathlib import Path
 
-from lode_tune.learning.methods.er import Er
+from lode_tune.methods.er import Er
 
 
 class Troubled(Er):

@@ -14,9 +14,9 @@ from typing import Annotated
 import typer
 
 from lode_tune._version import __version__
+from lode_tune.environment import without_telemetry
 from lode_tune.errors import InputError, StudyError
 from lode_tune.passwords import masked_argument
-from lode_tune.study.environment import without_telemetry
 from lode_tune.study.execution.signals import Interrupted, interruptible
 
 app = typer.Typer(
@@ -126,7 +126,7 @@ def train(
 def status(folder: FolderArgument, as_json: Json = False) -> None:
     """Show where a study stands, also while it runs."""
     from lode_tune.cli.tables import print_status
-    from lode_tune.study.store.snapshot import StudySnapshot
+    from lode_tune.results.snapshot import StudySnapshot
 
     snapshot = StudySnapshot.read(folder)
     print(json.dumps(snapshot.status())) if as_json else print_status(snapshot)
@@ -141,7 +141,7 @@ def verify(
     trust_code: TrustCode = False,
 ) -> None:
     """Check an export's schema, digest and evidence."""
-    from lode_tune.study.export.best_yaml import verify_export
+    from lode_tune.results.export.best_yaml import verify_export
 
     if seed is not None and not rerun:
         raise InputError("--seed goes with --rerun.")
@@ -153,7 +153,7 @@ def verify(
             flush=True,
         )
     if rerun:
-        from lode_tune.study.export.rerun import rerun as train_again
+        from lode_tune.study.rerun import rerun as train_again
 
         print(train_again(file, export, seed, settings or [], trust_code))
 
@@ -166,8 +166,8 @@ def export(
     ] = Format.yaml,
 ) -> None:
     """Print a finished study's validated config."""
-    from lode_tune.study.export.authors_cli import to_flags
-    from lode_tune.study.export.best_yaml import finished_export, with_whole_paths
+    from lode_tune.results.export.authors_cli import to_flags
+    from lode_tune.results.export.best_yaml import finished_export, with_whole_paths
 
     path, config = finished_export(folder)
     text, values = with_whole_paths(path)
@@ -203,7 +203,7 @@ def report(
 ) -> None:
     """Write a study's report, a comparison of several studies, or a workspace's reports and index."""
     from lode_tune.cli.tables import print_ranking
-    from lode_tune.study.report.on_request import write_requested
+    from lode_tune.report.on_request import write_requested
 
     written, ranking = write_requested(folders, output)
     if ranking:
@@ -222,7 +222,7 @@ def ui(
     ] = None,
 ) -> None:
     """Serve MLflow's UI to this machine only."""
-    from lode_tune.study.tracking.ui import serve
+    from lode_tune.tracking.ui import serve
 
     serve(workspace, port, lambda line: print(line, flush=True))
 

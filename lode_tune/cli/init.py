@@ -17,7 +17,7 @@ from lode_tune.config.space import searched_settings
 from lode_tune.config.study_file import StudyConfig
 from lode_tune.config.validation import validate_study
 from lode_tune.errors import InputError
-from lode_tune.learning.methods import METHODS, find_method
+from lode_tune.methods import METHODS, find_method
 from lode_tune.plugins import is_reference, split_reference
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from lode_tune.cli.tables import print_table
 from lode_tune.config.card_record import CardRecord
 from lode_tune.config.documents import Overrides
+from lode_tune.results.phrases import duration
 from lode_tune.study.forecast import Forecast, forecast
 from lode_tune.study.preparation import prepare
-from lode_tune.study.store.formatting import duration
-from lode_tune.study.tracking.location import TrackingStore
+from lode_tune.tracking.location import TrackingStore
 
 log = logging.getLogger(__name__)
 

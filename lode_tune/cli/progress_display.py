@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
 from lode_tune.cli.terminal import progress_console
-from lode_tune.study.search.progress import Listener, Update
-from lode_tune.study.store.formatting import duration
+from lode_tune.results.phrases import duration
+from lode_tune.results.progress import Listener, Update
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lode_tune.config.documents import read_documents
 from lode_tune.config.validation import validate_study
-from lode_tune.learning.methods import find_method
+from lode_tune.methods import find_method
 
 CORES_A_NODE = 4
 

@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.table import Column, Table
 
 if TYPE_CHECKING:
-    from lode_tune.study.report.comparison.verdict import Ranking
-    from lode_tune.study.report.tables.table import Table as ReportTable
-    from lode_tune.study.store.snapshot import StudySnapshot
+    from lode_tune.report.comparison.verdict import Ranking
+    from lode_tune.report.tables.table import Table as ReportTable
+    from lode_tune.results.snapshot import StudySnapshot
     from lode_tune.training.result import TrainResult
 
 
@@ -28,16 +28,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def print_status(snapshot: StudySnapshot) -> None:
-    from lode_tune.study.report.advice import result_warnings
+    from lode_tune.report.advice import result_warnings
 
     _print_study(snapshot)
     _print_warnings(result_warnings(snapshot))
 
 
 def _print_study(snapshot: StudySnapshot) -> None:
-    from lode_tune.study.report.sentences import opening_sentence, why_the_winner
-    from lode_tune.study.report.tables.study_tables import results_table, seeds_table
-    from lode_tune.study.store.formatting import count_states, describe_run, describe_winner
+    from lode_tune.report.sentences import opening_sentence, why_the_winner
+    from lode_tune.report.tables.study import results_table, seeds_table
+    from lode_tune.results.phrases import count_states, describe_run, describe_winner
 
     print(f"{snapshot.name}: {snapshot.state}. Trials: {count_states(snapshot.trials, snapshot.driven)}.")
     if snapshot.manifest.error:
@@ -56,7 +56,7 @@ def _print_study(snapshot: StudySnapshot) -> None:
 
 
 def print_ranking(ranking: Ranking) -> None:
-    from lode_tune.study.report.comparison.comparison_tables import BUDGET, ranking_table
+    from lode_tune.report.comparison.tables import BUDGET, ranking_table
 
     table = ranking_table(ranking)  # in two parts, because it is wider than a terminal
     _print_with_details(table.without(set(table.header[1:]) - set(BUDGET)))
@@ -85,11 +85,11 @@ def _print_warnings(warnings: Iterable[str]) -> None:
 
 
 def print_closing(studies: dict[str | None, StudySnapshot]) -> None:
-    from lode_tune.study.report.advice import advice
-    from lode_tune.study.report.comparison.comparison_files import comparison_file
-    from lode_tune.study.report.comparison.verdict import Ranking
-    from lode_tune.study.store.ledger import without_password
-    from lode_tune.study.tracking.location import TrackingStore
+    from lode_tune.report.advice import advice
+    from lode_tune.report.comparison.files import comparison_file
+    from lode_tune.report.comparison.verdict import Ranking
+    from lode_tune.results.ledger import without_password
+    from lode_tune.tracking.location import TrackingStore
 
     first = next(iter(studies.values()))
     workspace = first.folder.path.parent
@@ -135,7 +135,7 @@ def print_training(result: TrainResult) -> None:
 
 def print_catalogue() -> None:
     from lode_tune.config.documents import bundled_studies
-    from lode_tune.learning.methods import METHODS, find_method
+    from lode_tune.methods import METHODS, find_method
 
     first_lines = {name: path.read_text("utf-8").splitlines()[0] for name, path in bundled_studies().items()}
     print_table(["study", ""], [(name, line.lstrip("# ")) for name, line in first_lines.items()])

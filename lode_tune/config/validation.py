@@ -2,17 +2,16 @@
 
 import copy
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any
 
 from lode_tune.config.data_fields import READING_FIELDS
 from lode_tune.config.default_space import around_the_start, rate_range, starting_rates
 from lode_tune.config.default_values import drop_auto_rate, is_auto, optimiser_defaults
 from lode_tune.config.messages import validated
 from lode_tune.config.parsing import Document
-from lode_tune.config.rates import Recipe
 from lode_tune.config.run import RunConfig
 from lode_tune.config.section import fold_key
 from lode_tune.config.space import (
@@ -25,6 +24,9 @@ from lode_tune.config.space import (
 from lode_tune.config.study_file import StudyConfig
 from lode_tune.errors import InputError
 
+if TYPE_CHECKING:
+    from lode_tune.methods.common.base import Method
+
 LODE_SPACE = {
     "lode.rho": {"low": 0.005, "high": 2.0, "log": True},
     "lode.C": {"low": 0.25, "high": 8.0, "log": True},
@@ -32,26 +34,7 @@ LODE_SPACE = {
 NO_LODE_ON_DOMAINS = "LODE weighs new classes against old ones, and in the domain scenario no class is new."
 
 
-class Declarations(Protocol):
-    """What a method's class says about its configs."""
-
-    defaults: ClassVar[Mapping[str, Any]]
-    recipe: ClassVar[Recipe]
-    search_space: ClassVar[Mapping[str, Any]]
-    no_lode: ClassVar[str | None]
-    no_domains: ClassVar[str | None]
-    second_task_fields: ClassVar[tuple[str, ...]]
-    all_at_once: ClassVar[bool]
-    Settings: ClassVar[Any]
-
-    @classmethod
-    def suited_values(cls, config: RunConfig) -> Mapping[str, Any]: ...
-
-    @classmethod
-    def check(cls, config: RunConfig) -> object: ...
-
-
-FindMethod = Callable[[str], tuple[str, type[Declarations]]]
+FindMethod = Callable[[str], tuple[str, "type[Method]"]]
 
 
 @dataclass(frozen=True)
@@ -63,7 +46,7 @@ class CheckedStudy:
 @dataclass(frozen=True)
 class _Read:
     study: StudyConfig  # its space lacks the fields of `auto_ranges`
-    method: type[Declarations]
+    method: "type[Method]"
     auto_ranges: list[str]
     rate_is_default: bool
 
@@ -135,7 +118,7 @@ def _dimensions(read: _Read, document: Document) -> list[Dimension]:
     ]
 
 
-def _is_bundled(path: str, domain: Any, method: type[Declarations]) -> bool:
+def _is_bundled(path: str, domain: Any, method: "type[Method]") -> bool:
     """A user's class may have copied our ranges into its `search_space`, beside its own."""
     bundled = (each for each in method.__mro__ if each.__module__.startswith("lode_tune."))
     spaces = [LODE_SPACE, *(vars(each).get("search_space", {}) for each in bundled)]
@@ -174,7 +157,8 @@ def _validate(document: Document, find_method: FindMethod) -> _Read:
     defaults = {path: value for path, value in method.defaults.items() if path not in written}
     study = study.with_values({**defaults, "method": {"name": name, **settings.model_dump(mode="json")}})
     open_paths |= {"train.momentum", "train.lr"} - written - ({"train.lr"} & method.defaults.keys())
-    study = study.with_values(optimiser_defaults(study, method.recipe, open_paths))
+    if method.takes_steps:
+        study = study.with_values(optimiser_defaults(study, method.recipe, open_paths))
     suited = method.suited_values(study)
     study = study.with_values({path: value for path, value in suited.items() if path not in written})
     if study.lode is not None and method.no_lode:
@@ -190,7 +174,7 @@ def _validate(document: Document, find_method: FindMethod) -> _Read:
     return _Read(study, method, auto_ranges, "train.lr" in open_paths)
 
 
-def check_run(run: RunConfig, method: type[Declarations]) -> None:
+def check_run(run: RunConfig, method: "type[Method]") -> None:
     if run.train.optimizer != "sgd" and run.train.momentum:
         raise ValueError("train.momentum is SGD's; with Adam or AdamW, set it to 0.")
     method.Settings.model_validate(run.method.settings)
@@ -226,7 +210,7 @@ def _check_stages(study: StudyConfig, dimensions: list[Dimension], document: Doc
             )
 
 
-def _check_protocol(study: StudyConfig, method: type[Declarations], document: Document) -> None:
+def _check_protocol(study: StudyConfig, method: "type[Method]", document: Document) -> None:
     search, tasks = study.search, study.data.tasks
     if isinstance(tasks, int) and (search.protocol.first_tasks or 0) > tasks:
         raise document.refuse("search.protocol.first_tasks", f"there are only {tasks} tasks.")

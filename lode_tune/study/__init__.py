@@ -1,1 +1,1 @@
-"""Studies: their search, execution, records, export, tracking and reports."""
+"""Studies: their preparation, their search, and its execution on Ray."""

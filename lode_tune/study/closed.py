@@ -11,14 +11,14 @@ from lode_tune.data.dataset import Dataset
 from lode_tune.data.sources import load_dataset
 from lode_tune.errors import InputError
 from lode_tune.files import bundled
-from lode_tune.learning.networks.timm_models import fetch_pretrained
 from lode_tune.migrations import without_retired
+from lode_tune.models.timm_models import fetch_pretrained
+from lode_tune.results.folder import StudyFolder
+from lode_tune.results.ledger import Ledger
+from lode_tune.results.records import Manifest
+from lode_tune.results.snapshot import StudySnapshot
 from lode_tune.study.preparation import Checked, storable
 from lode_tune.study.resuming import SETTLED_ONCE, how_to_start_afresh, require_same_code
-from lode_tune.study.store.folder import StudyFolder
-from lode_tune.study.store.ledger import Ledger
-from lode_tune.study.store.records import Manifest
-from lode_tune.study.store.snapshot import StudySnapshot
 from lode_tune.training.identity import changes, identity
 
 log = logging.getLogger(__name__)

@@ -8,23 +8,23 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from lode_tune.config.documents import Overrides
+from lode_tune.environment import without_telemetry
 from lode_tune.errors import InputError, StudyError, did_you_mean
 from lode_tune.files import SAME_FOLDER, folder_key
+from lode_tune.report.live import LivePages
+from lode_tune.results.folder import StudyFolder
+from lode_tune.results.progress import Listener, Update, log_update
+from lode_tune.results.records import Manifest
+from lode_tune.results.snapshot import StudySnapshot
 from lode_tune.study.closed import Closed
-from lode_tune.study.environment import without_telemetry
 from lode_tune.study.execution.pools import Cluster
 from lode_tune.study.execution.signals import Interruption, interruptible
 from lode_tune.study.open_study import LEAVING_SECONDS, OpenStudy
 from lode_tune.study.preparation import Checked, Prepared, check, with_data
-from lode_tune.study.report.live import LivePages
 from lode_tune.study.resuming import CodeChangedError, continued
 from lode_tune.study.search.job_queue import JobQueue
-from lode_tune.study.search.progress import Listener, Update, log_update
-from lode_tune.study.store.folder import StudyFolder
-from lode_tune.study.store.records import Manifest
-from lode_tune.study.store.snapshot import StudySnapshot
-from lode_tune.study.tracking.location import TrackingStore
-from lode_tune.study.tracking.tracker import close_all
+from lode_tune.tracking.location import TrackingStore
+from lode_tune.tracking.tracker import close_all
 
 log = logging.getLogger(__name__)
 

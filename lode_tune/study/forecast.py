@@ -8,19 +8,19 @@ import numpy as np
 import psutil
 import torch
 
+from lode_tune.acceleration.devices import choose_device
 from lode_tune.config.card_record import CardRecord
 from lode_tune.config.run import RunConfig
 from lode_tune.cores import usable_cores
 from lode_tune.data.mapped import MappedImages
 from lode_tune.errors import InputError
-from lode_tune.learning.acceleration.devices import choose_device
-from lode_tune.learning.timing.card import measure_card
-from lode_tune.learning.timing.probe import Probe, probe
 from lode_tune.study.execution.resources import Allocation, allocate
 from lode_tune.study.preparation import Prepared
 from lode_tune.study.search.workload import expected_workload
 from lode_tune.training.features import Embedder, images_to_embed
 from lode_tune.training.setup import Setup
+from lode_tune.training.timing.card import measure_card
+from lode_tune.training.timing.probe import Probe, probe
 
 # The time to start Ray and the workers and to write the export, and the overhead of each sequence.
 FIXED_SECONDS = 25

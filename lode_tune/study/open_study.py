@@ -4,20 +4,20 @@ import logging
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
+from lode_tune.results.folder import StudyFolder
+from lode_tune.results.ledger import Ledger
+from lode_tune.results.phrases import count_states
+from lode_tune.results.progress import Update
+from lode_tune.results.records import Manifest
+from lode_tune.results.snapshot import StudySnapshot
 from lode_tune.study.closed import Closed
 from lode_tune.study.execution.scratch import scratch_folder
 from lode_tune.study.preparation import Prepared
 from lode_tune.study.publishing import summarise_for_mlflow, write_files
 from lode_tune.study.resuming import write_source
-from lode_tune.study.search.progress import Update
 from lode_tune.study.search.stages import Stages
-from lode_tune.study.store.folder import StudyFolder
-from lode_tune.study.store.formatting import count_states
-from lode_tune.study.store.ledger import Ledger
-from lode_tune.study.store.records import Manifest
-from lode_tune.study.store.snapshot import StudySnapshot
-from lode_tune.study.tracking.location import TrackingStore
-from lode_tune.study.tracking.tracker import Tracker
+from lode_tune.tracking.location import TrackingStore
+from lode_tune.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
 

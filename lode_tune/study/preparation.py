@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from lode_tune._version import __version__
+from lode_tune.acceleration.devices import CPU
 from lode_tune.config.card_record import CardRecord
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.config.documents import Overrides, read_documents
@@ -26,13 +27,12 @@ from lode_tune.data.model_input import Pretrained
 from lode_tune.data.sources import load_dataset
 from lode_tune.data.stream import Stream, final_stream, search_stream
 from lode_tune.data.summary import copied_test_images
-from lode_tune.learning.acceleration.devices import CPU
-from lode_tune.learning.methods import find_method
-from lode_tune.learning.networks.timm_models import fetch_pretrained
+from lode_tune.methods import find_method
+from lode_tune.models.timm_models import fetch_pretrained
 from lode_tune.plugins import Code, Sources
+from lode_tune.results.ledger import without_password
+from lode_tune.results.records import Manifest, now_ms
 from lode_tune.study.search.sampling import trial_budget
-from lode_tune.study.store.ledger import without_password
-from lode_tune.study.store.records import Manifest, now_ms
 from lode_tune.training.features import with_random_features
 from lode_tune.training.inputs import read_sources, warn_of_other_numerics
 from lode_tune.training.preflight import review

@@ -10,16 +10,16 @@ from lode_tune.data.dataset import Dataset
 from lode_tune.data.stream import final_stream
 from lode_tune.errors import InputError, StudyError
 from lode_tune.files import write_atomically
+from lode_tune.report.frames import to_csv, trials_frame
+from lode_tune.report.pages.study_page import write_report
+from lode_tune.results.export.best_yaml import build_export, finished_export, verify_export
+from lode_tune.results.snapshot import StudySnapshot
 from lode_tune.study.closed import Closed
-from lode_tune.study.export.best_yaml import build_export, finished_export, verify_export
 from lode_tune.study.predictor import save_predictor
 from lode_tune.study.preparation import Checked, Prepared
-from lode_tune.study.report.frames import to_csv, trials_frame
-from lode_tune.study.report.page import write_report
-from lode_tune.study.store.snapshot import StudySnapshot
-from lode_tune.study.tracking.parent_run import Summary, model_folder, summarise_study
-from lode_tune.study.tracking.refill import exported_ids
-from lode_tune.study.tracking.session import mlflow_session
+from lode_tune.tracking.parent_run import Summary, model_folder, summarise_study
+from lode_tune.tracking.refill import exported_ids
+from lode_tune.tracking.session import mlflow_session
 from lode_tune.training.setup import Setup
 from lode_tune.training.trained_model import TrainedModel
 

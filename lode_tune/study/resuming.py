@@ -5,8 +5,8 @@ from pathlib import Path
 
 from lode_tune.errors import InputError
 from lode_tune.plugins import split_reference
+from lode_tune.results.records import Manifest
 from lode_tune.study.preparation import Checked, Prepared, storable
-from lode_tune.study.store.records import Manifest
 from lode_tune.training.identity import BUDGET, changes, edited_files, identity
 
 SOURCE_FOLDER = "source"

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from lode_tune.acceleration.arithmetic import arithmetic
 from lode_tune.config.run import TrainConfig
 from lode_tune.data.batches import network_input, to_device
 from lode_tune.data.cache_files import SUFFIX, read_arrays, write_arrays
@@ -24,9 +25,8 @@ from lode_tune.data.progress_bar import progress
 from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
 from lode_tune.files import cache_folder
-from lode_tune.learning.networks.network import Network
-from lode_tune.learning.networks.outside_backbones import TimmBackbone
-from lode_tune.learning.numerics import numerics
+from lode_tune.models.network import Network
+from lode_tune.models.outside_backbones import TimmBackbone
 
 log = logging.getLogger(__name__)
 
@@ -53,11 +53,11 @@ class Embedder:
         self._normalisation = [torch.tensor(values, device=device) for values in pretrained.normalisation]
 
     def __call__(self, pixels: Pixels) -> Features:
-        with numerics(self._train, self._device, seed=0):
+        with arithmetic(self._train, self._device, seed=0):
             return self._embed(pixels)
 
     def in_threads(self, reads: list[Callable[[], Pixels]], threads: int) -> Iterator[tuple[int, Features]]:
-        with numerics(self._train, self._device, seed=0):
+        with arithmetic(self._train, self._device, seed=0):
             pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
             try:
                 yield from enumerate(pool.map(lambda read: self._embed(read()), reads))

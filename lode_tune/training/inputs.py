@@ -18,9 +18,9 @@ from lode_tune.config.validation import validate_run
 from lode_tune.data.dataset import Dataset
 from lode_tune.data.sources import load_dataset
 from lode_tune.errors import InputError
-from lode_tune.learning.methods import find_method
-from lode_tune.learning.methods.base import Method
-from lode_tune.learning.networks.timm_models import fetch_pretrained
+from lode_tune.methods import find_method
+from lode_tune.methods.common.base import Method
+from lode_tune.models.timm_models import fetch_pretrained
 from lode_tune.plugins import Code, Sources, read_code, require_own_code, split_reference
 from lode_tune.training.identity import edited_files
 

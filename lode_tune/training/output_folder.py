@@ -14,10 +14,10 @@ from lode_tune.config.numerics import Numerics, other_numerics
 from lode_tune.config.run import RunConfig
 from lode_tune.errors import InputError
 from lode_tune.files import write_atomically
-from lode_tune.learning.learner import Learner
 from lode_tune.migrations import todays_model
 from lode_tune.plugins import Code
 from lode_tune.training.identity import Identity, changes, edited_files, identity
+from lode_tune.training.loop.learner import Learner
 from lode_tune.training.setup import Setup
 from lode_tune.training.trained_model import (
     BACKBONE,
@@ -92,6 +92,9 @@ class OutputFolder:
             f"{file} has changed" for file in edited_files(self._setup.config, self._setup.sources, code)
         ]
         if changed:
+            changed += [f"it comes from lode-tune {stored['release']}"] * (
+                stored["release"] != self.origin["release"]
+            )
             raise InputError(f"{self._path} holds another run ({'; '.join(changed)}). Choose another folder.")
         self.origin = {key: stored[key] for key in self.origin}
 

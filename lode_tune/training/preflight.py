@@ -7,17 +7,17 @@ from collections.abc import Sequence
 import psutil
 import torch
 
+from lode_tune.acceleration.devices import CPU
 from lode_tune.config.rates import suited_rates
 from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension, corners
 from lode_tune.errors import InputError
-from lode_tune.learning.acceleration.devices import CPU
-from lode_tune.learning.loss import unused_fields
-from lode_tune.learning.methods.base import Method, batch_sizes
-from lode_tune.learning.methods.failures import SMALLER, TooLargeError
-from lode_tune.learning.networks.backbones import RESNET_WIDTHS
-from lode_tune.learning.networks.outside_backbones import make_backbone
+from lode_tune.methods.common.base import Method, batch_sizes
+from lode_tune.methods.common.lode_loss import unused_fields
+from lode_tune.models.backbones import RESNET_WIDTHS
+from lode_tune.models.outside_backbones import make_backbone
 from lode_tune.plugins import is_reference, refusing_exit
+from lode_tune.training.failures import SMALLER, TooLargeError
 from lode_tune.training.setup import Setup
 
 log = logging.getLogger(__name__)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-from lode_tune.learning import metrics
-from lode_tune.learning.learner import Learner
-from lode_tune.learning.platforms import describe
+from lode_tune import metrics
+from lode_tune.acceleration.platforms import describe
+from lode_tune.training.loop.learner import Learner
 from lode_tune.training.trained_model import TrainedModel
 
 

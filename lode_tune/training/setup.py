@@ -8,8 +8,8 @@ from typing import Any, Self
 from lode_tune.config.numerics import Numerics, todays_numerics
 from lode_tune.config.run import RunConfig
 from lode_tune.data.stream import Stream, Task
-from lode_tune.learning.methods import find_method
-from lode_tune.learning.methods.base import Method, batch_sizes
+from lode_tune.methods import find_method
+from lode_tune.methods.common.base import Method, batch_sizes
 from lode_tune.plugins import Sources
 
 

@@ -5,12 +5,12 @@ import logging
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from lode_tune.acceleration import cpu_kernels, fused_norm
+from lode_tune.acceleration.devices import has_tf32
 from lode_tune.config.run import RunConfig, TrainConfig
 from lode_tune.errors import InputError
-from lode_tune.learning.acceleration import cpu_kernels, fused_norm
-from lode_tune.learning.acceleration.devices import has_tf32
-from lode_tune.learning.methods.base import steps_by_task
-from lode_tune.learning.networks.backbones import RESNET_WIDTHS, bundled_backbone
+from lode_tune.methods.common.base import steps_by_task
+from lode_tune.models.backbones import RESNET_WIDTHS, bundled_backbone
 from lode_tune.plugins import is_reference
 from lode_tune.training.setup import Setup
 

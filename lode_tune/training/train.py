@@ -8,16 +8,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from lode_tune.acceleration.devices import choose_device
 from lode_tune.config.documents import Overrides
 from lode_tune.config.run import RunConfig
 from lode_tune.data.progress_bar import progress
 from lode_tune.data.stream import final_stream
 from lode_tune.data.summary import copied_test_images
 from lode_tune.errors import InputError
-from lode_tune.learning.acceleration.devices import choose_device
-from lode_tune.learning.learner import Learner
 from lode_tune.training.features import embed_here, embedded
 from lode_tune.training.inputs import load_config, load_inputs
+from lode_tune.training.loop.learner import Learner
 from lode_tune.training.output_folder import OutputFolder
 from lode_tune.training.preflight import review
 from lode_tune.training.result import TrainResult, result_of

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import nn
 
 from lode_tune._version import __version__
+from lode_tune.acceleration.devices import CPU
 from lode_tune.config.numerics import Numerics
 from lode_tune.config.run import RunConfig
 from lode_tune.data.dataset import Pixels, Rows
@@ -19,11 +20,10 @@ from lode_tune.data.model_input import Pretrained
 from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
 from lode_tune.files import write_atomically
-from lode_tune.learning.acceleration.devices import CPU
-from lode_tune.learning.learner import Learner
 from lode_tune.migrations import FORMAT, todays_model, todays_settings
 from lode_tune.plugins import Code, Sources, require_own_code
 from lode_tune.training.features import Embedder, Features
+from lode_tune.training.loop.learner import Learner
 from lode_tune.training.setup import Setup
 
 DESCRIPTION, STATE = "predictor.json", "state.pt"
@@ -137,7 +137,7 @@ class TrainedModel:
             settings = todays_settings(setup.config.method.model_dump(), setup.method.Settings.model_fields)
             learner = Learner(setup.with_values({"method": settings}), seed=0)
             for buffer in learner.buffers():
-                buffer.register_load_state_dict_pre_hook(_with_fitting_buffer)
+                buffer.register_load_state_dict_pre_hook(_with_fitting_buffer)  # type: ignore[no-untyped-call]
             learner.restore(self._checkpoint)
             self._learner = learner
         return self._learner

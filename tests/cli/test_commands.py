@@ -8,8 +8,8 @@ import yaml
 
 import lode_tune
 from lode_tune.config.documents import bundled_studies
-from lode_tune.learning.methods import METHODS
-from lode_tune.study.export.authors_cli import to_flags
+from lode_tune.methods import METHODS
+from lode_tune.results.export.authors_cli import to_flags
 from lode_tune.study.preparation import prepare
 from tests.studies import TROUBLED, write_study
 

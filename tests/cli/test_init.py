@@ -8,10 +8,10 @@ import pytest
 from lode_tune.config.documents import read_documents
 from lode_tune.config.study_file import Range
 from lode_tune.config.validation import validate_study
-from lode_tune.learning.methods import METHODS, find_method
+from lode_tune.methods import METHODS, find_method
 
 OWN_METHOD = """
-from lode_tune.learning.methods.er import Er
+from lode_tune.methods.er import Er
 
 class Mine(Er):
     class Settings(Er.Settings):

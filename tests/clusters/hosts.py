@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from lode_tune.study.environment import NO_TELEMETRY
+from lode_tune.environment import NO_TELEMETRY
 from lode_tune.study.execution.scratch import short_temporary_folder
 from tests.studies import ROOT, Process
 from tests.support import need

@@ -2,23 +2,22 @@
 
 import pytest
 
-from lode_tune.training.setup import Setup
-from lode_tune.training.settling import settled
-from tests.support import settled_study
 from lode_tune.config.documents import read_document
 from lode_tune.config.study_file import Range
 from lode_tune.config.validation import validate_study
 from lode_tune.errors import InputError
-from lode_tune.learning.methods import METHODS, find_method
+from lode_tune.methods import METHODS, find_method
 from lode_tune.training.preflight import review
-from tests.support import small_stream
+from lode_tune.training.settling import settled
+from lode_tune.training.setup import Setup
+from tests.support import settled_study, small_stream
 
 VIT = {"model.name": "timm:vit_tiny_patch16_224"}
 RESNET = {"model.name": "timm:resnet18.a1_in1k"}
 ADAM = {"train.optimizer": "adamw"}
 WITH_A_RATE = [name for name in METHODS if name not in ("ncm", "ranpac")]
 OWN_METHODS = """
-from lode_tune.learning.methods.derpp import DerPlusPlus
+from lode_tune.methods.derpp import DerPlusPlus
 
 class Inherits(DerPlusPlus):
     search_space = {**DerPlusPlus.search_space, "method.label_weight": {"low": 0.5, "high": 1}}

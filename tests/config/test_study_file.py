@@ -9,7 +9,7 @@ import yaml
 from lode_tune import InputError, load_config
 from lode_tune.config.documents import read_documents
 from lode_tune.config.validation import validate_study
-from lode_tune.learning.methods import METHODS, find_method
+from lode_tune.methods import METHODS, find_method
 from lode_tune.study.preparation import prepare
 
 CLEAN = """\

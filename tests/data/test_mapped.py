@@ -16,7 +16,7 @@ from lode_tune.data.mapped import MappedImages
 from lode_tune.data.readers import cache, image_files
 from lode_tune.data.sources import load_dataset
 from lode_tune.data.stream import final_stream
-from lode_tune.learning.networks.timm_models import fetch_pretrained
+from lode_tune.models.timm_models import fetch_pretrained
 from tests.pretrained import pretrained_config
 from tests.support import patterns, training_rows
 

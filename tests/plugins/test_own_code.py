@@ -11,8 +11,8 @@ from torch import nn
 import lode_tune
 from lode_tune.config.evidence import to_yaml
 from lode_tune.plugins import load_class, read_code
+from lode_tune.results.export.best_yaml import build_export, verify_export
 from lode_tune.study.driver import run_studies
-from lode_tune.study.export.best_yaml import build_export, verify_export
 from tests.studies import level, outcome_of, scripted, write_study
 from tests.support import patterns, small_learner
 
@@ -22,7 +22,7 @@ sys.path.insert(0, {library!r})
 import scale
 from losses.margin import MARGIN
 from . import sibling
-from lode_tune.learning.methods.er import Er
+from lode_tune.methods.er import Er
 
 class Mine(Er):
     class Settings(Er.Settings):
@@ -194,14 +194,14 @@ def test_plan_says_which_settings_are_searched_and_which_start_lies_outside_its_
 )
 def test_a_common_slip_gets_a_message_and_a_failing_status(tmp_path, cli, body, message):
     (tmp_path / "own.py").write_text(
-        f"import sys\nfrom lode_tune.learning.methods.er import Er\nclass Own(Er):\n{body}"
+        f"import sys\nfrom lode_tune.methods.er import Er\nclass Own(Er):\n{body}"
     )
     code, printed, said = cli("train", write_study(tmp_path, method={"name": "own.py:Own"}))
     assert (code, printed) == (2, "") and message in said
 
 
 COUNTING = """
-from lode_tune.learning.methods.er import Er
+from lode_tune.methods.er import Er
 class Own(Er):
     def end_task(self):
         self.finished_tasks = self.task.index + 1

@@ -7,7 +7,7 @@ import pytest
 
 import lode_tune
 from lode_tune.config.evidence import to_yaml
-from lode_tune.study.export.best_yaml import build_export
+from lode_tune.results.export.best_yaml import build_export
 from tests.studies import level, scripted, write_study
 
 FILES = {

@@ -6,7 +6,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from lode_tune.study.store.snapshot import StudySnapshot
+from lode_tune.results.snapshot import StudySnapshot
 from tests.studies import TROUBLED, assert_tracked, command, mlflow_runs, outcome_of, wait_until, write_study
 
 pytestmark = pytest.mark.slow

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 import lode_tune
+from lode_tune.results.snapshot import StudySnapshot
 from lode_tune.study.driver import run_studies
-from lode_tune.study.store.snapshot import StudySnapshot
 from tests.studies import TROUBLED, assert_tracked, outcome_of, write_study
 
 pytestmark = pytest.mark.usefixtures("local_ray")

@@ -11,10 +11,10 @@ import pytest
 import yaml
 
 import lode_tune
-from lode_tune.training.setup import Setup
-from lode_tune.learning.learner import Learner
+from lode_tune.results.snapshot import StudySnapshot
 from lode_tune.study.preparation import prepare
-from lode_tune.study.store.snapshot import StudySnapshot
+from lode_tune.training.loop.learner import Learner
+from lode_tune.training.setup import Setup
 from tests.studies import assert_tracked, mlflow_runs, outcome_of, write_study
 from tests.support import finish
 

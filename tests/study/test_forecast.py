@@ -3,11 +3,11 @@
 import pytest
 import torch
 
+from lode_tune.acceleration.devices import GPU
 from lode_tune.config.card_record import CardRecord, StepTiming
-from lode_tune.learning.acceleration.devices import GPU
-from lode_tune.learning.timing.probe import Probe
 from lode_tune.study import forecast
 from lode_tune.study.preparation import prepare
+from lode_tune.training.timing.probe import Probe
 from tests.studies import write_study
 
 CARD = CardRecord(

@@ -10,8 +10,8 @@ import pytest
 
 import lode_tune
 from lode_tune.data.readers import cache
+from lode_tune.results.export.best_yaml import verify_export
 from lode_tune.study.execution.executor import Executor
-from lode_tune.study.export.best_yaml import verify_export
 from lode_tune.training import features
 from tests.data.test_mapped import write_folder
 from tests.pretrained import pretrained_config, write_weights

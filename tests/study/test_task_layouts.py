@@ -6,10 +6,10 @@ from PIL import Image
 
 import lode_tune
 from lode_tune.data.sources import load_dataset
+from lode_tune.results.export.best_yaml import verify_export
+from lode_tune.results.snapshot import StudySnapshot
 from lode_tune.study.driver import run_studies
-from lode_tune.study.export.best_yaml import verify_export
 from lode_tune.study.preparation import prepare
-from lode_tune.study.store.snapshot import StudySnapshot
 from tests.studies import (
     TROUBLED,
     assert_tracked,

@@ -9,7 +9,7 @@ import pytest
 import lode_tune
 from lode_tune.data.cache_files import read_arrays
 from lode_tune.data.cache_size import cached_files
-from lode_tune.learning.methods import METHODS, find_method
+from lode_tune.methods import METHODS, find_method
 from lode_tune.training import features
 from tests.pretrained import pretrained_config, quick_only, write_weights
 

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from lode_tune.cores import usable_cores
+from lode_tune.environment import environment, without_telemetry
 from lode_tune.errors import InputError
-from lode_tune.study.environment import environment, without_telemetry
 from lode_tune.study.execution.ray_internals import allows_other_nodes, kill_at_shutdown
 from lode_tune.study.execution.scratch import marks, scratch_folder
 from lode_tune.study.execution.signals import hurried

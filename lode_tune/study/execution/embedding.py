@@ -9,11 +9,11 @@ from typing import Any
 
 import ray
 
+from lode_tune.acceleration.devices import CPU, GPU, usable_gpu
 from lode_tune.config.run import TrainConfig
 from lode_tune.data.dataset import Dataset, Pixels
 from lode_tune.data.model_input import Pretrained
 from lode_tune.errors import StudyError
-from lode_tune.learning.acceleration.devices import CPU, GPU, usable_gpu
 from lode_tune.study.execution.deaths import last_line
 from lode_tune.study.execution.resources import Allocation
 from lode_tune.study.execution.signals import Interruption

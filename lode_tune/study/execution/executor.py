@@ -16,10 +16,11 @@ from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from lode_tune.environment import environment
 from lode_tune.errors import InputError, StudyError
 from lode_tune.files import bundled
 from lode_tune.plugins import load_class
-from lode_tune.study.environment import environment
+from lode_tune.results.folder import StudyFolder
 from lode_tune.study.execution.deaths import cause_of_death
 from lode_tune.study.execution.output import DriverStore, fetch_rest, log_name
 from lode_tune.study.execution.ray_internals import IdleWorkers, error_of
@@ -28,7 +29,6 @@ from lode_tune.study.execution.signals import Interruption, hurried
 from lode_tune.study.preparation import Prepared
 from lode_tune.study.search.job_queue import JobQueue
 from lode_tune.study.search.jobs import Job, Outcome, other_release, release
-from lode_tune.study.store.folder import StudyFolder
 
 log = logging.getLogger(__name__)
 

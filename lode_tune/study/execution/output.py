@@ -18,8 +18,8 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from lode_tune.data.dataset import Pixels
 from lode_tune.data.mapped import MappedImages
-from lode_tune.study.store.checkpoints import CheckpointStore
-from lode_tune.study.store.folder import StudyFolder
+from lode_tune.results.checkpoints import CheckpointStore
+from lode_tune.results.folder import StudyFolder
 
 SEND_SECONDS = 2
 PART_BYTES = 1 << 22

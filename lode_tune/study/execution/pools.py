@@ -81,8 +81,8 @@ class Cluster:
         """None if the GPU can't be used and the study leaves the choice of device to us."""
         import ray
 
-        from lode_tune.learning.timing.card import card_sample, measure_card
         from lode_tune.study.execution.deaths import last_line
+        from lode_tune.training.timing.card import card_sample, measure_card
 
         resources = study.config.resources
         cores = min(node.get("CPU", 0) / node["GPU"] for node in self._gpu_nodes())

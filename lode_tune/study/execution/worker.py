@@ -11,18 +11,18 @@ from typing import Any
 import ray
 import torch
 
+from lode_tune.acceleration.devices import CPU, usable_gpu
+from lode_tune.acceleration.platforms import arithmetic_versions, describe
 from lode_tune.data.mapped import Images, MappedImages
 from lode_tune.data.stream import Stream
 from lode_tune.errors import DivergedError, InputError
-from lode_tune.learning.acceleration.devices import CPU, usable_gpu
-from lode_tune.learning.learner import Learner
-from lode_tune.learning.methods.failures import TooLargeError
-from lode_tune.learning.platforms import arithmetic_versions, describe
+from lode_tune.results.checkpoints import first_task_checkpoint
+from lode_tune.results.records import Environment, now_ms
 from lode_tune.study.execution.node_copies import copied_to
 from lode_tune.study.execution.output import Forwarder, log_name, session_folder
 from lode_tune.study.search.jobs import Job, Outcome, release
-from lode_tune.study.store.checkpoints import first_task_checkpoint
-from lode_tune.study.store.records import Environment, now_ms
+from lode_tune.training.failures import TooLargeError
+from lode_tune.training.loop.learner import Learner
 from lode_tune.training.setup import Setup
 from lode_tune.training.step_options import require_step_options
 

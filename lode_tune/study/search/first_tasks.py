@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension
-from lode_tune.study.store.records import Manifest, Run, short_hash
+from lode_tune.results.records import Manifest, Run, short_hash
 
 # The sections that can't act in task 1. Any other field, a new one too, gives a first task of its own.
 INERT_IN_FIRST_TASK = ("lode",)

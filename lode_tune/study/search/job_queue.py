@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from statistics import fmean
 
 from lode_tune.errors import StudyError
+from lode_tune.results.progress import Listener, StudyProgress, Update
+from lode_tune.results.records import Run
 from lode_tune.study.search.jobs import Job, Outcome
-from lode_tune.study.search.progress import Listener, StudyProgress, Update
 from lode_tune.study.search.stages import Stages
 from lode_tune.study.search.workload import RemainingWork
-from lode_tune.study.store.records import Run
 
 # Studies take their turns in order, but a replay goes after the next study's search. Nothing waits for a
 # replay, so it is left over to fill the workers while that search waits for its last trials.
@@ -77,11 +77,11 @@ class JobQueue:
                 self._advance(job.study, self._studies[job.study].report_death(job.key, cause))
 
     def progress(self, name: str) -> StudyProgress:
-        plan = self._studies[name].plan
-        return StudyProgress(plan.stage, *plan.counts(), self._seconds_left())
+        agenda = self._studies[name].agenda
+        return StudyProgress(agenda.stage, *agenda.counts(), self._seconds_left())
 
     def _place(self, name: str) -> float:
-        return self.open.index(name) + REPLAY_PLACES_LATER * (self._studies[name].plan.stage == "replay")
+        return self.open.index(name) + REPLAY_PLACES_LATER * (self._studies[name].agenda.stage == "replay")
 
     def _advance(self, name: str, run: Run | None, seconds: float | None = None) -> None:
         if run is not None:
@@ -90,7 +90,7 @@ class JobQueue:
         if run is None or run.state != "running":
             self._studies[name].advance()
             self._work[name].recount()
-            if self._studies[name].plan.finished:
+            if self._studies[name].agenda.finished:
                 self._end(name, None)
 
     def _tell(self, name: str, run: Run, seconds: float | None) -> None:

@@ -9,8 +9,8 @@ from pydantic import Field
 from lode_tune._version import __version__
 from lode_tune.config.run import RunConfig
 from lode_tune.errors import InputError
-from lode_tune.learning.metrics import TaskResult
-from lode_tune.study.store.records import Environment, Stored
+from lode_tune.metrics import TaskResult
+from lode_tune.results.records import Environment, Stored
 
 
 class Job(Stored):

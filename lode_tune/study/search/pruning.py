@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from statistics import quantiles
 
 from lode_tune.config.study_file import SearchConfig
-from lode_tune.study.store.records import Run
+from lode_tune.results.records import Run
 
 FEWEST_RIVALS = 3
 KEPT_PERCENT = 33

@@ -4,12 +4,12 @@ import logging
 from collections import Counter
 from typing import Any
 
+from lode_tune.results.checkpoints import checkpoint_file
+from lode_tune.results.folder import StudyFolder
+from lode_tune.results.ledger import Ledger
+from lode_tune.results.records import Manifest, Run, now_ms
 from lode_tune.study.search.jobs import Outcome
 from lode_tune.study.search.pruning import should_prune
-from lode_tune.study.store.checkpoints import checkpoint_file
-from lode_tune.study.store.folder import StudyFolder
-from lode_tune.study.store.ledger import Ledger
-from lode_tune.study.store.records import Manifest, Run, now_ms
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from optuna.trial import FrozenTrial, TrialState
 
 from lode_tune.config.space import Dimension, active, distinct_configs
 from lode_tune.config.study_file import MAX_TRIALS, StudyConfig
-from lode_tune.study.store.optuna_storage import quiet_optuna
-from lode_tune.study.store.records import Manifest, Run, short_hash
+from lode_tune.results.optuna_storage import quiet_optuna
+from lode_tune.results.records import Manifest, Run, short_hash
 
 RANDOM_TRIALS = 6
 DIGITS = 4

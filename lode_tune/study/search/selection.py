@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lode_tune.config.study_file import StudyConfig
-from lode_tune.study.store.records import Arm, Run, Selection, confirmation_key, new_run
-from lode_tune.study.store.snapshot import StudySnapshot, differences
+from lode_tune.results.records import Arm, Run, Selection, confirmation_key, new_run
+from lode_tune.results.snapshot import StudySnapshot, differences
 
 START = Arm(trial=None, values={})
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from lode_tune.config.space import Dimension
 from lode_tune.config.study_file import CONFIRMATION_SEEDS, StudyConfig
+from lode_tune.results.records import Run, Stage
 from lode_tune.study.search.first_tasks import MAX_FIRST_TASKS, distinct_first_tasks
 from lode_tune.study.search.stages import Stages
-from lode_tune.study.store.records import Run, Stage
 
 # The pace of each task is the median of its latest timings.
 TIMINGS_KEPT = 25
@@ -46,7 +46,7 @@ class RemainingWork:
 
     def __init__(self, stages: Stages) -> None:
         self._stages = stages
-        proposer = stages.plan.proposer
+        proposer = stages.agenda.proposer
         self._expected = expected_workload(stages.manifest.config, proposer.dimensions, proposer.budget)
         self._timings: dict[int, deque[float]] = defaultdict(lambda: deque(maxlen=TIMINGS_KEPT))
         self.recount()
@@ -89,7 +89,7 @@ class RemainingWork:
     def _workload(self, stage: Stage) -> tuple[Workload, list[Run]]:
         """The stage's size, and those of its runs that the ledger has."""
         stages, runs = self._stages, self._stages.ledger.runs
-        if (planned := stages.plan.planned.get(stage)) is not None:
+        if (planned := stages.agenda.planned.get(stage)) is not None:
             workload = Workload(len(planned), len(set(map(stages.first_tasks.key, planned))))
             return workload, [runs[run.key] for run in planned if run.key in runs]
         # Of an earlier winner's confirmations and replay, only the file's own values are sure to count.

@@ -5,12 +5,12 @@ import itertools
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
+from lode_tune.results.folder import StudyFolder
+from lode_tune.results.ledger import Ledger
 from lode_tune.study.preparation import prepare
 from lode_tune.study.search.job_queue import JobQueue
 from lode_tune.study.search.jobs import Outcome
 from lode_tune.study.search.stages import Stages
-from lode_tune.study.store.folder import StudyFolder
-from lode_tune.study.store.ledger import Ledger
 from tests.studies import outcome_with, task_result
 
 
@@ -64,5 +64,5 @@ def simulate(file, workspace, workers, rows_of, seconds_of=lambda job: 1, overri
             stored |= {(job.study, job.first_task)} if job.first_task else set()
             if queue.report(job, outcome_with(history)):
                 start_task(job, history)
-        found.snapshots = {name: stages.plan.snapshot for name, stages in studies.items()}
+        found.snapshots = {name: stages.agenda.snapshot for name, stages in studies.items()}
     return found

@@ -4,10 +4,10 @@ import pytest
 
 import lode_tune
 from lode_tune.config.evidence import to_yaml
-from lode_tune.study.export.best_yaml import build_export, verify_export
+from lode_tune.report.comparison.verdict import Ranking
+from lode_tune.report.pages.study_page import write_report
+from lode_tune.results.export.best_yaml import build_export, verify_export
 from lode_tune.study.preparation import prepare
-from lode_tune.study.report.comparison.verdict import Ranking
-from lode_tune.study.report.page import write_report
 from tests.studies import (
     level,
     scripted,

@@ -9,11 +9,11 @@ from scipy import stats
 
 from lode_tune.config.evidence import ArmScores
 from lode_tune.config.study_file import SearchConfig
-from lode_tune.study.export.best_yaml import build_export
-from lode_tune.study.report.page import write_report
+from lode_tune.report.pages.study_page import write_report
+from lode_tune.results.export.best_yaml import build_export
+from lode_tune.results.records import new_run
+from lode_tune.results.statistics import comparisons
 from lode_tune.study.search.pruning import should_prune
-from lode_tune.study.store.records import new_run
-from lode_tune.study.store.statistics import comparisons
 from tests.pretrained import quick_only
 from tests.studies import level, scripted, task_result, write_study
 from tests.study.search.simulation import simulate

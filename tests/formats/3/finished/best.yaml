@@ -19,7 +19,6 @@ data:
   test_folder: auto
   pixel_range: auto
   background: auto
-  reader_version: 2
 model:
   name: mlp
   arguments: {}
@@ -30,7 +29,6 @@ model:
 train:
   epochs: 3
   batch_size: 16
-  short_batch: join
   updates_per_batch: 1
   lr: 0.1855
   backbone_lr_scale: 1.0
@@ -40,8 +38,6 @@ train:
   schedule: constant
   milestones: [0.5, 0.75]
   future_classes: new
-  frozen_mode: eval
-  fast_draws: true
   compile: false
   fused_norm: false
   deterministic: true
@@ -79,7 +75,7 @@ evidence:
       mean: 88.41376850365614
       std: 2.5529221572509093
       failure: null
-      mlflow_runs: ["313ece6f76854412abd2f65a8cc4b140", a91c2063f844433589baa9f514414ffe]
+      mlflow_runs: ["1f589e25aeb2476d8ec562b56b27125f", "56d394c8c6544e9f86ce4d1fc07ed502"]
       objective: accuracy
       pooled_accuracy: [86.66666666666667, 90.22222222222223]
       average_incremental_accuracy: [95.20915660680153, 96.58580658936783]
@@ -94,7 +90,7 @@ evidence:
       mean: 92.13425525785077
       std: 2.030743235055999
       failure: null
-      mlflow_runs: ["7100b42df6534c1d8f5f928935cb6e92", "49c9f674d32c48cebad788ef15365a3d"]
+      mlflow_runs: [d453727828354539bf92746a74dcc14d, d9189fa4134d4a2c87ae77fb520e3e51]
       objective: accuracy
       pooled_accuracy: [90.66666666666667, 93.55555555555556]
       average_incremental_accuracy: [96.50756713107297, 97.65837617932966]
@@ -110,7 +106,7 @@ evidence:
       mean: 82.68978337517663
       std: 4.306045633159747
       failure: null
-      mlflow_runs: [eac48c03d0eb40cfa0cea8991e78bdba, "0ca006de8f594502a399112e6f3e8476"]
+      mlflow_runs: ["3b7dea87c8054bd4a50c2c342ca707db", fbc41b32277f41ceb55519fe626d5548]
       objective: accuracy
       pooled_accuracy: [79.77777777777777, 85.77777777777777]
       average_incremental_accuracy: [93.70186864195512, 95.06899698913887]
@@ -167,7 +163,7 @@ evidence:
   release: "0.2.0"
   code: {}
   versions:
-    lode-tune: "0.2.0+86f1e1ca"
+    lode-tune: "0.2.0+363e7108"
     torch: "2.14.1+cu130"
     python: "3.11.7"
     ray: "2.61.0"
@@ -176,6 +172,6 @@ evidence:
     numpy: "2.4.6"
   device: cpu (AMD EPYC family 25 model 1, AVX2)
   card: null
-  mlflow_parent_run: "60644a8f3b0e4dff8880ff228ee7e7c0"
-  digest: sha256:dd740a362334b79b88013154c0283b95195eedd295b76647e9c3a907c9e2add8
+  mlflow_parent_run: "577f754101dd43c3805919eb58a560b4"
+  digest: sha256:70157e447aafc79bb85e66070de21ebd1510f7ac929d300b5a913ddb68adca46
   source: {}

@@ -1,0 +1,61 @@
+"""The bundled methods, one file each. Import a class from here to subclass it."""
+
+from lode_tune.config.section import known_name
+from lode_tune.errors import InputError, did_you_mean
+from lode_tune.methods.bic import Bic
+from lode_tune.methods.cls_er import ClsEr
+from lode_tune.methods.common.base import Method
+from lode_tune.methods.derpp import DerPlusPlus
+from lode_tune.methods.er import Er
+from lode_tune.methods.er_ace import ErAce
+from lode_tune.methods.esmer import Esmer
+from lode_tune.methods.finetune_joint import Finetune, Joint
+from lode_tune.methods.icarl import Icarl
+from lode_tune.methods.mir import Mir
+from lode_tune.methods.ncm import Ncm
+from lode_tune.methods.pass_ import Pass
+from lode_tune.methods.pcr import Pcr
+from lode_tune.methods.podnet import PodNet
+from lode_tune.methods.ranpac import RanPac
+from lode_tune.methods.scr import Scr
+from lode_tune.methods.ssil import Ssil
+from lode_tune.methods.tamil import Tamil
+from lode_tune.methods.ucir import Ucir
+from lode_tune.plugins import Sources, is_reference, load_class
+
+METHODS: dict[str, type[Method]] = {
+    "finetune": Finetune,
+    "joint": Joint,
+    "er": Er,
+    "derpp": DerPlusPlus,
+    "esmer": Esmer,
+    "er_ace": ErAce,
+    "mir": Mir,
+    "scr": Scr,
+    "pcr": Pcr,
+    "cls_er": ClsEr,
+    "tamil": Tamil,
+    "icarl": Icarl,
+    "bic": Bic,
+    "ssil": Ssil,
+    "ucir": Ucir,
+    "podnet": PodNet,
+    "pass": Pass,
+    "ncm": Ncm,
+    "ranpac": RanPac,
+}
+
+
+def find_method(name: str, sources: Sources | None = None) -> tuple[str, type[Method]]:
+    """A method's proper name and its class."""
+    if is_reference(name):
+        return name, load_class(name, Method, sources)
+    known = known_name(name, tuple(METHODS))
+    if known is None and "lode" in name.lower():
+        raise InputError(
+            f"there is no method '{name}'. Name the method that LODE joins, and add a lode section."
+        )
+    if known is None:
+        hint = "Add the class, as file.py:Name." if name.endswith(".py") else did_you_mean(name, METHODS)
+        raise InputError(f"there is no method '{name}'. {hint}")
+    return known, METHODS[known]

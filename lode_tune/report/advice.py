@@ -1,0 +1,147 @@
+"""The warnings that stand beside a study's result."""
+
+import math
+from collections.abc import Iterator
+from statistics import fmean
+
+import numpy as np
+from scipy import stats
+
+from lode_tune.config.numerics import CORE
+from lode_tune.config.study_file import Range
+from lode_tune.report.effects import axis_of, effects
+from lode_tune.results.phrases import difference_and_interval, listed
+from lode_tune.results.records import Run, confirmation_key
+from lode_tune.results.snapshot import StudySnapshot
+from lode_tune.results.statistics import comparisons
+
+EDGE = 0.05  # of a range, on the sampler's scale
+BARELY_LEARNED = 0.25  # of the accuracy on the earlier tasks
+WILD_DISAGREEMENT = 20  # points between a finalist's best and worst seed
+FEWEST_FOR_RANKS = 8
+WEAK_CORRELATION = 0.3
+
+
+def result_warnings(snapshot: StudySnapshot) -> list[str]:
+    """The doubts about the test accuracy itself. They accompany that number wherever it is shown."""
+    found = [*_other_numerics(snapshot), *_failure(snapshot), *_copied_test_images(snapshot)]
+    found += [*_below_the_start(snapshot), *_consultations(snapshot)]
+    if best := snapshot.best:
+        found += [*_edges(snapshot, best), *_newest_task(snapshot, best), *_disagreement(snapshot, best)]
+    return found
+
+
+def advice(snapshot: StudySnapshot) -> list[str]:
+    """The result's warnings, followed by those about the search."""
+    losers = [run for run in snapshot.finalists() if run != snapshot.best]
+    return [
+        *result_warnings(snapshot),
+        *(warning for run in losers for warning in _disagreement(snapshot, run)),
+        *_no_effect(snapshot),
+        *_resolution(snapshot),
+        *_early_ranks(snapshot),
+    ]
+
+
+def _other_numerics(snapshot: StudySnapshot) -> Iterator[str]:
+    if (manifest := snapshot.manifest).numerics.core != CORE:
+        yield (
+            f"These scores come from lode-tune {manifest.release}, whose numerics differ from today's. "
+            "The changelog says what has been corrected since."
+        )
+
+
+def _failure(snapshot: StudySnapshot) -> Iterator[str]:
+    if failure := snapshot.search_failure:
+        yield f"The search has failed: {failure}. Check the learning rate's range, the epochs and the labels."
+
+
+def _copied_test_images(snapshot: StudySnapshot) -> Iterator[str]:
+    data = snapshot.manifest.data
+    if copies := data.copied_test_images:
+        verb = "is a copy of a training image" if copies == 1 else "are copies of training images"
+        yield f"{copies:,} of the {data.test_rows:,} test images {verb}, which inflates the test accuracy."
+
+
+def _below_the_start(snapshot: StudySnapshot) -> Iterator[str]:
+    for each in comparisons(snapshot.arms()):
+        if each.against == "start" and round(each.difference, 2) < 0:
+            gap = difference_and_interval(each)
+            if each.verdict == "worse":
+                yield f"The winner is worse than your starting values on the test set: {gap}."
+            else:
+                yield f"The winner scores below your starting values, though within noise: {gap}."
+
+
+def _consultations(snapshot: StudySnapshot) -> Iterator[str]:
+    if (count := snapshot.test_consultations) > 1:
+        yield f"The test set has been consulted {count} times as the study grew. Say so if you report it."
+
+
+def _edges(snapshot: StudySnapshot, best: Run) -> Iterator[str]:
+    for path, domain in snapshot.manifest.config.search.space.items():
+        axis = axis_of(snapshot, path)
+        ends = [domain.low, domain.high] if isinstance(domain, Range) else domain
+        if path not in best.values or not axis.numeric or (isinstance(domain, list) and len(ends) < 3):
+            continue
+        value, low, high = best.values[path], min(ends), max(ends)
+        share = (axis.position(value) - axis.position(low)) / (axis.position(high) - axis.position(low))
+        margin = EDGE if isinstance(domain, Range) else 0
+        if (share <= margin and low != 0) or share >= 1 - margin:
+            side = "low" if share <= margin else "high"
+            yield f"The best {path}, {value}, is at the {side} edge of its range. Try a wider range."
+
+
+def _newest_task(snapshot: StudySnapshot, best: Run) -> Iterator[str]:
+    replayed = [run for run in snapshot.arm_runs().get("tuned", []) if run and run.state == "complete"]
+    *earlier, newest = np.mean([run.history[-1].accuracies for run in replayed or [best]], axis=0)
+    if earlier and newest <= BARELY_LEARNED * fmean(earlier):
+        yield (
+            f"The best trial has barely learned its newest task: it scores {newest:.1f} there, against "
+            f"{fmean(earlier):.1f} on the earlier tasks."
+        )
+
+
+def _disagreement(snapshot: StudySnapshot, finalist: Run) -> Iterator[str]:
+    seeds = snapshot.manifest.config.search.confirmation_seeds
+    runs = [
+        finalist,
+        *filter(None, (snapshot.runs.get(confirmation_key(finalist.trial or 0, seed)) for seed in seeds)),
+    ]
+    scores = [run.score for run in runs if run.score is not None]
+    failed = [run for run in runs if run.state == "failed"]
+    if failed:
+        yield f"Finalist {finalist.name} scored {finalist.score:.2f}, but failed on seed {failed[0].seed}."
+    elif max(scores) - min(scores) > WILD_DISAGREEMENT:
+        shown = listed(f"{score:.2f}" for score in scores)
+        yield f"The seeds disagree widely on {finalist.name}, whose validation accuracies are {shown}."
+
+
+def _no_effect(snapshot: StudySnapshot) -> Iterator[str]:
+    for effect in effects(snapshot):
+        if not effect.visible:
+            yield f"{effect.path} has no visible effect on accuracy, so its best value may be arbitrary."
+
+
+def _resolution(snapshot: StudySnapshot) -> Iterator[str]:
+    ranked, images = snapshot.finalists(limit=2), snapshot.manifest.data.validation_rows
+    if len(ranked) == 2:
+        first, second = (run.score or 0 for run in ranked)
+        error = math.sqrt(max(first * (100 - first), 100**2 / images) / images)
+        if first - second < error:
+            yield (
+                f"The two best trials are {first - second:.2f} points apart, but {images:,} validation "
+                f"images resolve only about {error:.1f} points, so their order may be luck."
+            )
+
+
+def _early_ranks(snapshot: StudySnapshot) -> Iterator[str]:
+    whole = [run for run in snapshot.ranked_trials() if len(run.history) > 2]
+    early, final = [run.score_after(2) or 0 for run in whole], [run.score or 0 for run in whole]
+    if len(whole) >= FEWEST_FOR_RANKS and len(set(final)) > 1:
+        correlation = stats.spearmanr(early, final).statistic if len(set(early)) > 1 else 0.0
+        if correlation < WEAK_CORRELATION:
+            yield (
+                f"The trials' ranks after task 2 didn't predict their final ranks "
+                f"(Spearman {correlation:.2f}), so pruning, or tuning on the first tasks, would mislead here."
+            )

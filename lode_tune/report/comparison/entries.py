@@ -1,0 +1,166 @@
+"""One study as an entry of a comparison, and the terms on which it ran."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from lode_tune.config.numerics import CORE
+from lode_tune.config.run import RunConfig
+from lode_tune.report.advice import result_warnings
+from lode_tune.report.sentences import best_config, data_title
+from lode_tune.results.phrases import listed, plus_minus, spelled_out
+from lode_tune.results.records import Run
+from lode_tune.results.snapshot import StudySnapshot
+from lode_tune.results.statistics import mean_and_std
+
+BUFFER_SIZE = "method.memory_size"
+# Entries that differ in one of these can still be paired, but the reader is told.
+TERMS = (
+    "data.augment", "model.name", "train.epochs", "train.batch_size", "train.updates_per_batch",
+    "train.precision", BUFFER_SIZE, "method.replay_batch", "search.trials",
+    "method.memory_per_class", "method.memory_policy", "train.first_task", "data.train_on_validation",
+    "model.frozen", "model.arguments", "model.crop", "model.interpolation", "data.normalise", "data.padding",
+    "search.prune", "search.finalists", "search.training_seed",
+)  # fmt: skip
+
+
+def _numerics(study: StudySnapshot) -> object:
+    """Different methods have different numbers, so a method's counts only where it isn't today's."""
+    from lode_tune.methods import METHODS, find_method
+
+    name, stored = study.manifest.config.method.name, study.manifest.numerics
+    is_outdated = stored.core == CORE and name in METHODS and stored.method != find_method(name)[1].numerics
+    return stored.core, is_outdated and (name, stored.method)
+
+
+# Entries are paired only if they agree in all of these.
+PAIRING: dict[str, Callable[[StudySnapshot], Any]] = {
+    "numerics": _numerics,
+    "data": lambda study: (
+        study.manifest.data.fingerprint,
+        None if study.manifest.pretrained else study.manifest.config.data.image_size,
+    ),
+    "classes": lambda study: study.manifest.config.data.classes,
+    "split into tasks": lambda study: study.manifest.config.data.tasks,
+    "class order": lambda study: study.manifest.config.data.class_order,
+    "validation split": lambda study: study.manifest.config.data.model_dump(
+        include={"validation", "split_seed"}
+    ),
+    "objective": lambda study: (
+        study.objective,
+        study.objective == "anytime_accuracy" and study.manifest.config.train.evaluate_every,
+    ),
+    "replay seeds": lambda study: sorted(study.manifest.config.replay.seeds),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    label: str
+    study: StudySnapshot
+
+    @cached_property
+    def config(self) -> RunConfig:
+        return best_config(self.study)
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """The winner's test runs in the order of their seeds. Only a search that succeeded has any."""
+        has_result = self.study.state == "finished" and not self.study.search_failure
+        runs = self.study.arm_runs().get("tuned", []) if has_result else []
+        return sorted(filter(None, runs), key=lambda run: run.seed)
+
+    @cached_property
+    def scores(self) -> tuple[float, ...]:
+        return tuple(run.score for run in self.runs if run.score is not None)
+
+    @cached_property
+    def mean(self) -> float:
+        return sum(self.scores) / len(self.scores)
+
+    @property
+    def accuracy(self) -> str:
+        """Mean ± deviation, or the state of a study that has no result."""
+        mean, deviation = mean_and_std(self.scores)
+        if mean is None:
+            return "search failed" if self.study.search_failure else self.study.state
+        return plus_minus(mean, deviation)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        if error := self.study.manifest.error:
+            return [f"The study stopped: {error}"]
+        return result_warnings(self.study) if self.study.state == "finished" else []
+
+    @cached_property
+    def pairing(self) -> dict[str, Any]:
+        return {name: read(self.study) for name, read in PAIRING.items()}
+
+    def term(self, path: str) -> Any:
+        config = self.study.manifest.config
+        return "searched" if path in config.search.space else config.value_at(path)
+
+
+def distinct_labels(studies: Sequence[StudySnapshot]) -> list[str]:
+    """The studies' names. Those that coincide gain their workspace's name or, failing that, a number."""
+    labels = [study.name for study in studies]
+    for hints in ([study.folder.path.parent.name for study in studies], range(1, len(studies) + 1)):
+        uses = Counter(labels)
+        labels = [
+            label if uses[label] == 1 else f"{study.name} ({hint})"
+            for label, study, hint in zip(labels, studies, hints, strict=True)
+        ]
+    return labels
+
+
+def settings_of(entries: Sequence[Entry]) -> dict[Entry, str]:
+    """The title of each entry's column in a table for a paper: its data, tasks and replay buffer size."""
+
+    def scored_on(entry: Entry) -> str:
+        objective = entry.study.objective
+        return data_title(entry.config) + ("" if objective == "accuracy" else f", {spelled_out(objective)}")
+
+    def size(entry: Entry) -> Any:
+        return entry.term(BUFFER_SIZE) or entry.term("method.memory_per_class")
+
+    def title(entry: Entry) -> str:
+        return f"{scored_on(entry)}, memory {size(entry)}{'' if entry.term(BUFFER_SIZE) else ' a class'}"
+
+    # In a user's method, a field of this name may mean anything, so it opens no column of its own.
+    sized = {
+        title(entry): scored_on(entry)
+        for entry in entries
+        if type(size(entry)) is int and "method.name" not in entry.config.references()
+    }
+    settings = {}
+    for entry in entries:
+        data = scored_on(entry)
+        if size(entry) is None:  # a method without a buffer joins the first column on its data
+            settings[entry] = next((column for column in sized if sized[column] == data), data)
+        else:
+            settings[entry] = title(entry) if title(entry) in sized else data
+    return settings
+
+
+def unequal_terms(entries: Sequence[Entry]) -> Iterator[str]:
+    found: dict[str, dict[str, list[str]]] = {}
+    cut_short = any(len(entry.study.trials) != entry.term("search.trials") for entry in entries)  # by a grid
+    for entry in entries:
+        terms = {path: entry.term(path) for path in TERMS}
+        terms["the trials run"] = len(entry.study.trials) if cut_short else None
+        terms["the pretrained weights"] = (record := entry.study.manifest.pretrained) and record.weights[:19]
+        terms["the input's size"] = record and " × ".join(map(str, record.input_size))
+        terms["search.protocol"] = entry.study.manifest.config.search.protocol.label
+        for path, value in terms.items():
+            if value is not None:
+                shown = str(value).rpartition(":")[2] if path in entry.config.references() else str(value)
+                found.setdefault(path, {}).setdefault(shown, []).append(entry.label)
+    for path, labels in found.items():
+        if len(labels) > 1:
+            commonest = max(labels, key=lambda value: len(labels[value]))
+            others = "; ".join(
+                f"{value} for {listed(labels[value])}" for value in labels if value != commonest
+            )
+            yield f"Settings differ in {path}: {', '.join(sorted(labels))}. It is {others}."

@@ -1,0 +1,78 @@
+"""The metrics that every table, frame and glossary shows. A new one needs one more entry in `METRICS`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lode_tune.metrics import summarise
+from lode_tune.results.phrases import plus_minus
+from lode_tune.results.records import Run
+from lode_tune.results.statistics import mean_and_std
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str  # its key in `metrics.summarise`, and its column in the frames
+    title: str
+    definition: str
+
+
+ACCURACY = Metric(
+    "accuracy",
+    "accuracy",
+    "After the last task, the accuracy on each task's images, averaged over the tasks. The network is not "
+    "told which task an image belongs to.",
+)
+METRICS = (
+    ACCURACY,
+    Metric(
+        "task_aware_accuracy",
+        "task-aware accuracy",
+        "The same, but the network chooses only among the classes of the image's own task.",
+    ),
+    Metric(
+        "forgetting",
+        "forgetting",
+        "A task's best accuracy before the last task minus its final accuracy, averaged over the earlier "
+        "tasks. Lower is better.",
+    ),
+    Metric(
+        "backward_transfer",
+        "backward transfer",
+        "A task's final accuracy minus its accuracy just after it was learned, averaged over the earlier "
+        "tasks. Higher is better.",
+    ),
+    Metric(
+        "pooled_accuracy",
+        "pooled accuracy",
+        "After the last task, the accuracy over all the images at once, so that larger tasks weigh more.",
+    ),
+    Metric(
+        "average_incremental_accuracy",
+        "average incremental accuracy",
+        "The pooled accuracy on the tasks so far after each task, the first included, averaged.",
+    ),
+    Metric(
+        "anytime_accuracy",
+        "anytime accuracy",
+        "The pooled accuracy on the tasks so far at regular points during training, averaged.",
+    ),
+)
+# A LaTeX table has no room for these columns, and gives them in its comments.
+LONG_TITLES = {"pooled accuracy", "average incremental accuracy", "anytime accuracy"}
+
+
+def other_metrics(objective: str) -> list[Metric]:
+    return [metric for metric in METRICS if metric.name != objective]
+
+
+def final_metrics(run: Run | None) -> dict[str, float]:
+    return summarise(run.history) if run is not None and run.state == "complete" else {}
+
+
+def other_metric_texts(runs: Sequence[Run | None], objective: str) -> dict[str, str]:
+    """Mean ± deviation of each other metric by its title, or nothing where one of the seeds lacks it."""
+    by_seed, metrics = [final_metrics(run) for run in runs], other_metrics(objective)
+    found = (mean_and_std([seed.get(metric.name) for seed in by_seed]) for metric in metrics)
+    texts = ("" if mean is None else plus_minus(mean, deviation) for mean, deviation in found)
+    # A spreadsheet takes a leading hyphen for a formula.
+    return {metric.title: text.replace("-", "−") for metric, text in zip(metrics, texts, strict=True)}

@@ -1,0 +1,146 @@
+"""The tables of a single study."""
+
+from typing import Any
+
+from lode_tune.config.evidence import ArmScores
+from lode_tune.report.advice import result_warnings
+from lode_tune.report.sentences import opening_sentence
+from lode_tune.report.tables.reported_metrics import (
+    LONG_TITLES,
+    final_metrics,
+    other_metric_texts,
+    other_metrics,
+)
+from lode_tune.report.tables.table import Cell, Table, number_cell
+from lode_tune.results.phrases import (
+    arm_label,
+    counted,
+    describe_interval,
+    describe_power,
+    describe_values,
+    mean_and_deviation,
+    shown_arms,
+    spelled_out,
+    state_of,
+)
+from lode_tune.results.records import Run, confirmation_key
+from lode_tune.results.snapshot import StudySnapshot
+from lode_tune.results.statistics import LEVEL, against_tuned, mean_and_std
+
+
+def results_table(snapshot: StudySnapshot) -> Table:
+    """Each arm's test accuracy, and how the winner compares with it."""
+    arms, rows = shown_arms(snapshot), []
+    for name, arm in arms.items():
+        versus = ["", "", ""] if name == "tuned" else _versus(arms["tuned"], arm)
+        accuracy = Cell(mean_and_deviation(arm), detail=arm.failure or "")
+        rows.append([Cell(arm_label(name), detail=_values_of(snapshot, name)), accuracy, *versus])
+    notes = [opening_sentence(snapshot), *result_warnings(snapshot)]
+    if arms:
+        notes.append(f"Mean ± sample deviation over {counted(len(arms['tuned'].seeds), 'seed')}.")
+    header = ["arm", f"test {spelled_out(snapshot.objective)}", "tuned − arm", "95% interval", "tuned is"]
+    return Table.of(header, rows, notes).without_empty_columns()
+
+
+def _versus(tuned: ArmScores, arm: ArmScores) -> list[Cell | str]:
+    if tuned.mean is None or arm.mean is None or tuned.search_failure:
+        return ["", "", ""]
+    test = against_tuned(tuned, arm)
+    verdict = test.verdict(test.larger_p)
+    power = describe_power(test, LEVEL) if verdict == "within noise" else ""
+    return [
+        number_cell(test.difference, "+.2f"),
+        describe_interval(test.interval),
+        Cell(verdict, detail=power),
+    ]
+
+
+def _values_of(snapshot: StudySnapshot, arm: str) -> str:
+    """The arm's values of the searched fields."""
+    assert snapshot.selection is not None
+    config = snapshot.config_of(snapshot.selection.arms[arm].values)
+    paths = snapshot.manifest.config.search.space
+    return describe_values(
+        {path: config.value_at(path) for path in paths if config.lode or not path.startswith("lode.")}
+    )
+
+
+def seeds_table(snapshot: StudySnapshot) -> Table:
+    arms = shown_arms(snapshot)
+    seeds = arms["tuned"].seeds if arms else []
+    rows = [[Cell(arm_label(name)), *map(number_cell, arm.scores)] for name, arm in arms.items()]
+    return Table.of(["arm", *(f"seed {seed}" for seed in seeds)], rows)
+
+
+def metrics_table(snapshot: StudySnapshot) -> Table:
+    runs = snapshot.arm_runs()
+    rows = [
+        [
+            arm_label(name),
+            mean_and_deviation(arm),
+            *other_metric_texts(runs[name], snapshot.objective).values(),
+        ]
+        for name, arm in shown_arms(snapshot).items()
+    ]
+    header = [
+        "arm",
+        f"test {spelled_out(snapshot.objective)}",
+        *(metric.title for metric in other_metrics(snapshot.objective)),
+    ]
+    return Table.of(header, rows, result_warnings(snapshot), LONG_TITLES).without_empty_columns()
+
+
+def finalists_table(snapshot: StudySnapshot) -> Table:
+    """The finalists' validation accuracies by seed. It has no rows where none was confirmed."""
+    search, rows = snapshot.manifest.config.search, []
+    for finalist in snapshot.finalists():
+        keys = (confirmation_key(finalist.trial or 0, seed) for seed in search.confirmation_seeds)
+        runs = [finalist, *(snapshot.runs.get(key) for key in keys)]
+        mean, _ = mean_and_std([run.score if run else None for run in runs])
+        won = snapshot.selection is not None and finalist == snapshot.best
+        name = Cell(finalist.name, mark="best" if won else None, detail=describe_values(finalist.values))
+        scores = [_score_cell(run, snapshot.driven) for run in runs]
+        rows.append([name, *scores, number_cell(mean), Cell("winner" if won else "")])
+    confirmed = len(rows) > 1 and any(row[2].text for row in rows)
+    seeds = [search.training_seed, *search.confirmation_seeds]
+    return Table.of(
+        ["finalist", *(f"seed {seed}" for seed in seeds), "mean", "outcome"], rows if confirmed else []
+    )
+
+
+def _score_cell(run: Run | None, driven: bool) -> Cell:
+    if run is None:
+        return Cell("")
+    return Cell(state_of(run, driven)) if run.score is None else number_cell(run.score)
+
+
+def trials_table(snapshot: StudySnapshot) -> Table:
+    paths, best, rows = list(snapshot.manifest.config.search.space), snapshot.best, []
+    for run in snapshot.trials:
+        metrics = final_metrics(run)
+        rows.append(
+            [
+                Cell(str(run.trial), run.trial, "best" if run is best else None),
+                Cell(state_of(run, snapshot.driven)),
+                number_cell(run.score),
+                *(_value_cell(run.values.get(path, "")) for path in paths),
+                *(number_cell(metrics.get(metric.name)) for metric in other_metrics(snapshot.objective)),
+                number_cell(len(run.history), "d"),
+                Cell(run.reason or ""),
+            ]
+        )
+    titles = [metric.title for metric in other_metrics(snapshot.objective)]
+    header = [
+        "trial",
+        "state",
+        f"validation {spelled_out(snapshot.objective)}",
+        *paths,
+        *titles,
+        "tasks done",
+        "reason",
+    ]
+    return Table.of(header, rows, wordy={"reason"}).without_empty_columns()
+
+
+def _value_cell(value: Any) -> Cell:
+    return Cell(str(value), value if type(value) in (int, float) else None)

@@ -1,0 +1,84 @@
+"""What a finite test set can show: whether a lead exceeds its noise, and whether a winner beats chance."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lode_tune.image_hits import unpack
+from lode_tune.results.records import Run
+
+# A first task is clearly learned at this many standard errors above chance, and at least this much above it
+# in proportion. Halfway from chance to no mistake is always enough, however few the images are.
+ERRORS_ABOVE_CHANCE = 3
+LEAST_GAIN = 0.1
+
+
+def p_over_images(first: Sequence[Run], second: Sequence[Run], images: int) -> float:
+    """The p-value of the difference between two arms' complete runs, paired by test image."""
+    arms = [tuple((run.hits, run.score or 0.0) for run in runs) for runs in (first, second)]
+    return _p_over_images(arms[0], arms[1], images)
+
+
+Scored = tuple[tuple[str | None, float], ...]
+
+
+@lru_cache(maxsize=4096)  # a live page asks for the same pairs again and again
+def _p_over_images(first: Scored, second: Scored, images: int) -> float:
+    if all(hits for hits, _ in (*first, *second)):
+        return sign_test(_points(first) - _points(second))
+    # Without hits, the lead gets its best case: the arms disagree on no image but those that it needs.
+    lead = fmean(score for _, score in first) - fmean(score for _, score in second)
+    return sign_test(np.ones(round(abs(lead) / 100 * images)))
+
+
+def _points(runs: Scored) -> NDArray[np.float64]:
+    """What each image adds to the mean score."""
+    weighted = ((unpack(hits or ""), score) for hits, score in runs)
+    points: NDArray[np.float64] = np.mean(
+        [each * score / (each.sum() or 1) for each, score in weighted], axis=0
+    )
+    return points
+
+
+def sign_test(differences: NDArray[np.float64]) -> float:
+    """McNemar's exact test, where the differences that aren't zero have one size.
+
+    Unequal ones count as the number of equal ones with the same sum of sizes and of squares. For many
+    images, that is the test which flips each difference's sign at random.
+    """
+    from scipy.special import betainc
+
+    if not (total := np.abs(differences).sum()):
+        return 1.0
+    count = total**2 / np.square(differences).sum()
+    wins = count * (1 + abs(differences.sum()) / total) / 2
+    return min(1.0, 2 * float(betainc(wins, count - wins + 1, 0.5)))
+
+
+def search_failure(runs: Sequence[Run]) -> str | None:
+    """Why the winner with these test runs has learned nothing, if it hasn't.
+
+    Its validation scores won't do: the best of many guessers is above chance on the images that chose it.
+    """
+    firsts = [run.history[0].class_hits for run in runs]
+    if not firsts or min(map(len, firsts)) < 2:
+        return None
+    accuracy, chance, needed = np.mean([_against_chance(first) for first in firsts], axis=0)
+    if accuracy >= needed:
+        return None
+    return (
+        f"even its winner has not clearly learned the first task, with {100 * accuracy:.1f}% right for each "
+        f"class on average, where chance is {100 * chance:.1f}%"
+    )
+
+
+def _against_chance(classes: list[tuple[int, int]]) -> tuple[float, float, float]:
+    """Each class counts alike, so that always naming the largest is no better than chance."""
+    chance = 1 / len(classes)
+    error = chance * math.sqrt(chance * (1 - chance) * sum(1 / images for _, images in classes))
+    margin = min(max(ERRORS_ABOVE_CHANCE * error, LEAST_GAIN * chance), (1 - chance) / 2)
+    return fmean(hits / images for hits, images in classes), chance, chance + margin

@@ -1,0 +1,143 @@
+"""What a study stores: its manifest, a record of each run, and each choice of a winner."""
+
+import hashlib
+import json
+import time
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from lode_tune.config.card_record import CardRecord
+from lode_tune.config.evidence import DataRecord, PretrainedRecord
+from lode_tune.config.numerics import Numerics
+from lode_tune.config.study_file import Objective, StudyConfig
+from lode_tune.metrics import TaskResult, summarise
+from lode_tune.migrations import FORMAT
+from lode_tune.plugins import Code
+
+Stage = Literal["search", "confirm", "replay"]
+RunState = Literal["running", "complete", "pruned", "failed"]
+
+
+def now_ms() -> int:
+    return int(time.time() * 1000)
+
+
+def short_hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Manifest(Stored):
+    """`study.json`: what the study is. The ledger holds what has happened to it."""
+
+    format: int = FORMAT  # under which the study was created
+    id: str
+    created_ms: int
+    numerics: Numerics
+    release: str  # under which it was created
+    config: StudyConfig  # with every `auto` that bears on a result settled, and no password
+    data: DataRecord
+    pretrained: PretrainedRecord | None = None
+    tuning_fingerprint: str  # of the data that the search ran on
+    code: dict[str, str]  # the digest of each file.py, by field
+    source: dict[str, Code] = {}  # its text, and its helpers'
+    near_one: list[str]  # the searched ranges that are spaced in 1 − value
+    search_tasks: int  # results in a whole trial
+    replay_tasks: int
+    ledger_created: bool = False
+    outcome: Literal["unfinished", "failed", "finished"] = "unfinished"
+    error: str | None = None
+    card: CardRecord | None = None  # what was measured on the GPU when the study was created
+
+    def tasks_in(self, stage: Stage) -> int:
+        return self.replay_tasks if stage == "replay" else self.search_tasks
+
+
+class Environment(Stored):
+    device: str
+    versions: dict[str, str]
+
+
+class Run(Stored):
+    """One task sequence: a trial, a confirmation, or one seed of a replayed arm."""
+
+    key: str
+    stage: Stage
+    name: str
+    trial: int | None
+    arm: str | None = None
+    seed: int
+    values: dict[str, Any]  # in place of the study's own
+    state: RunState = "running"
+    reason: str | None = None
+    diverged: bool = False
+    history: list[TaskResult] = []
+    environment: Environment | None = None
+    started_ms: int
+    ended_ms: int | None = None
+    objective: Objective = "accuracy"
+    hits: str | None = None  # of a complete replay: each test image's, as the objective weighs them
+
+    @property
+    def score(self) -> float | None:
+        """The objective at the end. A stopped run has none, because accuracy falls as classes arrive."""
+        return self.score_after(len(self.history)) if self.state == "complete" else None
+
+    def score_after(self, tasks: int) -> float | None:
+        """None for anytime accuracy until it has first been measured."""
+        if self.objective == "accuracy":
+            return self.history[tasks - 1].accuracy
+        return summarise(self.history[:tasks]).get(self.objective)
+
+    @property
+    def curve(self) -> dict[int, float]:
+        """The objective by the number of tasks learned."""
+        scores = {tasks: self.score_after(tasks) for tasks in range(1, len(self.history) + 1)}
+        return {tasks: score for tasks, score in scores.items() if score is not None}
+
+    @property
+    def steps_run(self) -> int:
+        return sum(result.steps for result in self.history if not result.shared)
+
+
+class Arm(Stored):
+    trial: int | None
+    values: dict[str, Any]  # only those that differ from the study's own, so equal configs share their runs
+
+    def key(self, seed: int) -> str:
+        return f"replay-{short_hash(self.values)}-{seed}"
+
+
+class Selection(Stored):
+    """A winner and its replay. It is recorded before the winner meets the test set."""
+
+    trials: int  # how many the search had then
+    finalists: list[int]
+    arms: dict[str, Arm]
+    seeds: list[int]
+    timestamp_ms: int
+
+    @property
+    def winner(self) -> int:
+        trial = self.arms["tuned"].trial
+        assert trial is not None
+        return trial
+
+    def run_keys(self) -> set[str]:
+        return {arm.key(seed) for arm in self.arms.values() for seed in self.seeds}
+
+
+def new_run(key: str, stage: Stage, name: str, trial: int | None, seed: int, values: dict[str, Any]) -> Run:
+    return Run(key=key, stage=stage, name=name, trial=trial, seed=seed, values=values, started_ms=now_ms())
+
+
+def trial_key(number: int) -> str:
+    return f"trial-{number}"
+
+
+def confirmation_key(number: int, seed: int) -> str:
+    return f"confirm-{number}-{seed}"

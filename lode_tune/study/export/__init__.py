@@ -1,1 +1,0 @@
-"""Builds, checks and reruns `best.yaml`."""

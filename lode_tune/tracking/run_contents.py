@@ -1,0 +1,73 @@
+"""The name, tags, params and metrics under which one task sequence appears in MLflow."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lode_tune.config.run import RunConfig, flattened
+from lode_tune.metrics import summarise
+from lode_tune.results.phrases import describe_values
+from lode_tune.results.records import Manifest, Run, Selection
+
+NAME = "mlflow.runName"
+MAX_NAME_LENGTH = 240
+
+
+class Measurement(NamedTuple):
+    name: str
+    value: float
+    timestamp_ms: int
+    step: int
+
+
+def role_tags(run: Run, selection: Selection | None) -> dict[str, str]:
+    """The run's name and, for a replay, the arms that it serves under `selection`."""
+    if run.stage == "search":
+        values = f": {describe_values(run.values)}" if run.values else ""
+        return {NAME: f"{run.name}{values}"[:MAX_NAME_LENGTH]}
+    if run.stage == "confirm":
+        return {NAME: f"confirm {run.name}"}
+    arms = [run.arm or "tuned"]
+    if selection is not None:
+        served = selection.arms.items() if run.seed in selection.seeds else ()
+        arms = [name for name, arm in served if arm.key(run.seed) == run.key]
+    if not arms:
+        # It loses its arm as well, so that a search for `tuned` can't mix in an earlier winner.
+        name = f"superseded replay ({run.name})"
+        return {NAME: name, "arm": "superseded", "arms": "superseded", "superseded": "true"}
+    name = f"replay {' = '.join(arms)}, seed {run.seed}"
+    return {NAME: name, "arm": arms[0], "arms": ", ".join(arms), "superseded": "false"}
+
+
+def state_tags(run: Run) -> dict[str, str]:
+    tags = {"stage": run.stage, "state": run.state, "trial": run.trial, "reason": run.reason}
+    return {name: str(value) for name, value in tags.items() if value is not None}
+
+
+def numerics_tags(manifest: Manifest) -> dict[str, str]:
+    """Runs that differ in these were not trained and scored in the same way."""
+    return {"numerics.core": str(manifest.numerics.core), "numerics.method": str(manifest.numerics.method)}
+
+
+def params(config: RunConfig) -> dict[str, Any]:
+    """Files go by their names alone, because a param can't change when a workspace moves."""
+    values = {path: value for path, value in flattened(config.meaning()).items() if value is not None}
+    values |= {path: Path(values[path]).name for path in ("data.source", *config.references())}
+    values.pop("data.root", None)
+    return {**values, "loss": "coupled" if config.lode is None else "lode"}
+
+
+def measurements(run: Run, logged: int) -> list[Measurement]:
+    """The metrics of the tasks after the first `logged`, with the number of tasks learned as the step.
+
+    The timestamps are the ledger's, so MLflow merges a measurement that it is sent twice.
+    """
+    found = []
+    for tasks in range(logged + 1, len(run.history) + 1):
+        result = run.history[tasks - 1]
+        values = summarise(run.history[:tasks])
+        values |= {f"task_{task}_accuracy": accuracy for task, accuracy in enumerate(result.accuracies, 1)}
+        if tasks == len(run.history) and run.score is not None:
+            values["test_accuracy" if run.stage == "replay" else "validation_accuracy"] = run.score
+        step = len(result.accuracies)
+        found += [Measurement(name, value, result.timestamp_ms, step) for name, value in values.items()]
+    return found

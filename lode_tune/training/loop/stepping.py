@@ -1,0 +1,83 @@
+"""One batch's step, and the choice of running it eagerly or as a CUDA graph."""
+
+import logging
+import time
+
+import torch
+from torch import Tensor
+
+from lode_tune.acceleration.cuda_graphs import Step, capture_cuda
+from lode_tune.acceleration.devices import first_line, wait_for
+from lode_tune.acceleration.graph_check import checked_capture
+from lode_tune.methods.common.base import Method, backbone_of
+from lode_tune.methods.common.buffers import Memory
+from lode_tune.methods.common.optimiser import Optimiser
+
+log = logging.getLogger(__name__)
+
+
+class Stepper:
+    """Takes the steps of one task, so a graph captured here may rely on that task's classes."""
+
+    def __init__(self, method: Method) -> None:
+        self.method = method
+        self.train = method.train_config
+        self.optimiser = Optimiser(method.parameters(), self.train, backbone_of(method))
+        self.warmup_seconds = 0.0
+        self.steps = torch.zeros((), dtype=torch.int64, device=method.generator.device)
+        self.replay: Step | None = None
+        self.graph_failure: str | None = None
+        is_static = method.static_step and not method.data.streamed
+        self.wants_graph = self.train.compile is True and is_static and self.steps.is_cuda
+        self._memories = [module for module in method.modules() if isinstance(module, Memory)]
+        for memory in self._memories:
+            memory.start_task()
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        return self.graphed(rows) if self.wants_graph and self.is_steady(rows) else self.eager(rows)
+
+    def is_steady(self, rows: Tensor) -> bool:
+        """Whether this step has the shapes that every later full step of the task will have."""
+        settled = all(memory.settled for memory in self._memories)
+        return self.optimiser.has_stepped and settled and len(rows) == self.train.batch_size
+
+    def eager(self, rows: Tensor) -> Tensor:
+        method, updates = self.method, self.train.updates_per_batch
+        total = torch.zeros((), device=rows.device)
+        for update in range(1, updates + 1):
+            batch = method.data.batch(rows)
+            loss = method.loss(batch)
+            if loss is not None:
+                self.optimiser.descend(loss, method.gradient_clip)
+            with torch.no_grad():
+                if update == updates:
+                    method.remember(batch)
+                if loss is not None:
+                    method.after_step(batch)
+                    self.steps += 1
+                    total += loss / updates
+        return total
+
+    def state(self) -> list[Tensor]:
+        return [*self.method.parameters(), *self.method.buffers(), *self.optimiser.state(), self.steps]
+
+    def graphed(self, rows: Tensor) -> Tensor:
+        if self.replay is None:
+            wait_for(rows.device)
+            started = time.perf_counter()
+            try:
+                self.replay = checked_capture(
+                    self.eager,
+                    rows,
+                    self.state(),
+                    self.method.generator,
+                    capture_cuda,
+                    self.train.deterministic,
+                )
+            except RuntimeError as error:
+                self.wants_graph, self.graph_failure = False, first_line(error)
+                log.warning(
+                    "This task runs eagerly, because its step could not be captured: %s.", self.graph_failure
+                )
+            self.warmup_seconds += time.perf_counter() - started
+        return (self.replay or self.eager)(rows)

@@ -1,0 +1,52 @@
+import copy
+
+import pytest
+import torch
+
+from lode_tune.config.run import TrainConfig
+from lode_tune.methods.common.optimiser import Optimiser
+from tests.support import finish, same_state, small_learner, snapshot
+
+
+@pytest.mark.parametrize("name", ["sgd", "adam"])
+@pytest.mark.parametrize("schedule", [["a", "ab", "ab"], ["a", "b", "ab", "a"]])
+def test_a_parameter_may_get_its_first_gradient_in_a_later_step(name, schedule):
+    ours, plain = ({key: torch.nn.Parameter(torch.arange(3.0)) for key in "ab"} for _ in range(2))
+    optimiser = Optimiser(ours.values(), TrainConfig(optimizer=name, lr=0.1, momentum=0.9, weight_decay=0.01))
+    kind, options = (torch.optim.SGD, {"momentum": 0.9}) if name == "sgd" else (torch.optim.Adam, {})
+    reference = kind(plain.values(), lr=0.1, weight_decay=0.01, foreach=False, **options)
+    for used in schedule:
+        optimiser.descend(sum(ours[key].sin().sum() for key in used))
+        reference.zero_grad()
+        sum(plain[key].sin().sum() for key in used).backward()
+        reference.step()
+    torch.testing.assert_close(ours, plain)
+
+
+@pytest.mark.parametrize("name", ["sgd", "adamw"])
+def test_the_backbone_takes_its_share_of_the_scheduled_rate(name):
+    config = TrainConfig(
+        optimizer=name, lr=0.1, backbone_lr_scale=0.2, weight_decay=0.5, schedule="cosine", epochs=2
+    )
+    ours = torch.nn.Sequential(torch.nn.Linear(3, 3), torch.nn.Linear(3, 2))
+    theirs, inputs = copy.deepcopy(ours), torch.randn(4, 3)
+    optimiser = Optimiser(ours.parameters(), config, backbone=ours[0])
+    optimiser.start_epoch(1)
+    groups = [{"params": theirs[0].parameters(), "lr": 0.01}, {"params": theirs[1].parameters(), "lr": 0.05}]
+    plain = {"sgd": torch.optim.SGD, "adamw": torch.optim.AdamW}[name](groups, weight_decay=0.5)
+    for _ in range(3):
+        optimiser.descend(ours(inputs).square().sum())
+        plain.zero_grad()
+        theirs(inputs).square().sum().backward()
+        plain.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize("method", ["er", "mir", "scr"])
+def test_with_no_share_of_the_rate_only_the_head_learns(method):
+    learner = small_learner(method, {"train.backbone_lr_scale": 0})
+    network = learner.method.network
+    backbone, head = snapshot(network.backbone), snapshot(network.head)
+    finish(learner)
+    assert same_state(backbone, snapshot(network.backbone)) and not same_state(head, snapshot(network.head))
+    assert method != "mir" or same_state(backbone, snapshot(learner.method.lookahead.backbone))

@@ -1,0 +1,150 @@
+"""The pages in Chromium, as a reader uses them."""
+
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from lode_tune.report.live import LivePages
+from lode_tune.report.pages.rendering import Live
+from lode_tune.report.pages.study_page import write_report
+from lode_tune.results.progress import StudyProgress
+from lode_tune.results.records import trial_key
+from tests.report.sample_studies import AWKWARD_LABELS, renamed, with_manifest, with_run, with_scores
+from tests.support import need
+
+pytestmark = pytest.mark.slow
+
+OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+PATIENCE_MS = 180_000  # the machine may be busy
+LABELS = [*AWKWARD_LABELS, *(f"method {number}" for number in range(10))]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=need("chromium"), args=[*OFFLINE, "--disable-gpu"])
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on a script's error, a dialog, or a request for anything but a file."""
+    page, trouble = browser.new_page(offline=True), []
+    page.set_default_timeout(PATIENCE_MS)
+    expect.set_options(timeout=PATIENCE_MS)
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("request", lambda sent: sent.url.startswith(("file:", "blob:")) or trouble.append(sent.url))
+    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+    page.on("pageerror", lambda error: trouble.append(error))
+    yield page
+    page.close()
+    assert trouble == []
+
+
+@pytest.fixture(scope="module")
+def workspace(sound, tmp_path_factory):
+    """A finished comparison of 17 methods. The first leads by far."""
+    workspace = tmp_path_factory.mktemp("studies")
+    with LivePages(workspace, {label: f"all-{label}" for label in LABELS}) as pages:
+        for place, label in enumerate(LABELS):
+            scores = [(70 - place if place else 95) + (seed * (place + 1)) % 5 / 4 for seed in range(5)]
+            pages.ended(label, renamed(with_scores(sound, scores), f"all-{label}", workspace))
+    return workspace
+
+
+def drawn_charts(page):
+    page.wait_for_load_state()
+    charts = [chart.get_attribute("id") for chart in page.locator(".chart").all()]
+    for chart in charts:
+        page.locator(f"#{chart} :is(.point, .hm image)").first.wait_for(state="attached")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    return charts
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path().read_bytes()
+
+
+@pytest.mark.parametrize("width", [1280, 800])
+def test_a_reader_goes_from_the_index_to_a_report_and_back_with_a_table_and_a_figure(page, workspace, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    page.goto((workspace / "index.html").as_uri())
+    page.get_by_role("link", name="all", exact=True).click()
+    assert drawn_charts(page) == ["accuracy-by-seed", "accuracy-by-task", "first-task"]
+    expect(page.locator(".verdict")).to_contain_text(f"{LABELS[0]} is best, and its lead is real")
+    expect(page.locator("#ranking tr.best")).to_be_in_viewport()
+    for labels in ("#ranking a", "#accuracy-by-seed .ytick", "#first-task .legendtext"):
+        assert page.locator(labels).all_text_contents() == LABELS
+    page.locator("#accuracy-by-seed .point").first.hover(force=True)
+    expect(page.locator("#accuracy-by-seed .hovertext")).to_contain_text(f"{LABELS[0]}, seed ")
+
+    table = page.locator(".table", has=page.locator("#paper-table"))
+    assert (
+        downloaded(page, table.get_by_label("Download the table as LaTeX"))
+        == (workspace / "all.tex").read_bytes()
+    )
+    table.get_by_label("Copy the table as Markdown").click()
+    page.evaluate("document.body.append(document.createElement('textarea'))")
+    page.press("textarea", "Control+V")
+    assert page.input_value("textarea") == (workspace / "all.md").read_text("utf-8")
+    figure = page.locator("figure").last
+    assert b"$a$ &amp; b" in downloaded(page, figure.get_by_label("Download the figure as SVG"))
+    assert downloaded(page, figure.get_by_label("Download the figure as PNG")).startswith(b"\x89PNG")
+
+    page.get_by_role("link", name=LABELS[4]).click()
+    assert "each-task" in drawn_charts(page) and page.inner_text("h1") == f"all-{LABELS[4]}"
+    page.get_by_role("link", name="Comparison all").click()
+    page.get_by_role("link", name="All studies").click()
+    expect(page.locator("#studies a")).to_have_count(len(LABELS))
+
+
+def test_an_open_page_follows_a_study_to_its_end(page, sound, tmp_path):
+    study = renamed(sound, "one", tmp_path)
+    early = replace(study, runs={run.key: run for run in study.trials[:2]}, selections=[])
+    with LivePages(tmp_path, {None: "one"}) as pages:
+        page.goto(study.folder.report_file.as_uri())
+        expect(page.locator(".progress")).to_contain_text("Starting.")
+        pages.update(None, lambda: early, StudyProgress("search", 2, 3, 40))
+        expect(page.locator(".progress")).to_contain_text("2 of 3 trials done. About 40 s")
+        assert "history" in drawn_charts(page)
+        pages.ended(None, study)
+    expect(page.locator(".state")).to_have_text("finished")
+
+
+def test_a_killed_commands_page_stops_saying_that_it_runs(page, sound, tmp_path):
+    running = replace(with_manifest(sound, outcome="unfinished"), driven=True, runs={}, selections=[])
+    page.goto(
+        write_report(running, tmp_path / "report.html", Live(stale_ms=1, progress="Searching.")).as_uri()
+    )
+    expect(page.locator(".state")).to_have_text("not responding")
+    expect(page.locator("#stale")).to_be_visible()
+
+
+def test_every_chart_is_drawn_without_the_failed_and_pruned_trials_and_the_table_sorts(
+    page, doubtful, tmp_path
+):
+    worst, second_worst = doubtful.ranked_trials()[:-3:-1]
+    study = with_run(with_run(doubtful, worst.key, state="failed"), second_worst.key, state="pruned")
+    page.goto(write_report(study, tmp_path / "report.html").as_uri())
+    learning = ["accuracy-by-task", "each-task", "matrix", "loss-terms"]
+    against = ["against-lode-C", "against-lode-rho", "against-method-alpha"]
+    assert drawn_charts(page) == [*learning, *against, "rho-c-map", "front", "importance", "history"]
+    assert page.inner_text("h1") == doubtful.name
+    expect(page.locator("#history .point")).to_have_count(28 + 1)  # and the winner's star
+    expect(page.locator("figcaption").last).to_contain_text("1 pruned trial and 1 failed trial")
+    page.get_by_role("button", name="validation accuracy").click()
+    *scores, pruned, failed = page.locator("#trials td:nth-child(3)").all_inner_texts()
+    assert len(scores) == 28 and scores == sorted(scores, key=float, reverse=True) and pruned == failed == ""
+
+
+def test_a_thousand_trials_and_a_single_one(page, doubtful, tmp_path):
+    for count in (1000, 1):
+        copies = [
+            doubtful.trials[number % 30].model_copy(update={"key": trial_key(number), "trial": number})
+            for number in range(count)
+        ]
+        study = replace(doubtful, runs={run.key: run for run in copies}, selections=[])
+        page.goto(write_report(study, tmp_path / f"{count}.html").as_uri())
+        assert "history" in drawn_charts(page) and page.locator("#trials tbody tr").count() == count
