@@ -24,7 +24,7 @@ def entries(name):
 
 
 def with_defaults(method):
-    values = {"data": {"source": "digits"}, "method": {"name": method}}
+    values = {"data": {"source": "digits"}, "model": {"name": "mlp"}, "method": {"name": method}}
     study = validate_study(Document(values, "test"), find_method)
     setup, dimensions = settled_study(study, small_stream())
     return CheckedStudy(study.config.with_values(setup.config.meaning() | space_of(dimensions)), dimensions)

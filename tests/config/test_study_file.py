@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 
+import lode_tune
 from lode_tune import InputError, load_config
 from lode_tune.config.documents import read_documents
 from lode_tune.config.validation import validate_study
@@ -221,3 +222,27 @@ def test_data_and_a_methods_name_are_a_study(read, method):
 def test_a_config_names_no_python_but_a_file():
     with pytest.raises(InputError, match="there is no method"):
         load_config("quickstart", {"method.name": "os:system"})
+
+
+RETIRED = [
+    ("er", "data.reader_version", 2, 1),
+    ("er", "train.short_batch", "join", "keep"),
+    ("er", "train.first_task.short_batch", "Join", "keep"),
+    ("er", "train.frozen_mode", "eval", "train"),
+    ("er", "train.fast_draws", True, False),
+    ("MIR", "method.lookahead_skips_frozen", True, False),
+    ("podnet", "method.require_maps", True, False),
+    ("podnet", "method.balance_batch_norm", True, False),
+    ("bic", "method.hold_out_from_start", True, False),
+    ("CLS-ER", "method.separate_consistency_pass", True, False),
+    ("pass", "method.augment_prototypes", True, False),
+    ("er", "search.lag", "auto", None),
+]
+
+
+@pytest.mark.parametrize(("method", "path", "today", "other"), RETIRED)
+def test_a_retired_field_is_taken_only_at_the_value_that_the_code_now_has(method, path, today, other):
+    study = {"data": {"source": "digits"}, "method": {"name": method}}
+    assert lode_tune.load_config(study | {path: today}) == lode_tune.load_config(study)
+    with pytest.raises(lode_tune.InputError, match=rf"{path}: .* Remove it"):
+        lode_tune.load_config(study | {path: other})

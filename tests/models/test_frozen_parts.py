@@ -21,6 +21,8 @@ class Trainable(nn.Module):
     def adjust(self): ...
     def forward(self, images):
         return self.top(self.base(images))
+    def features_and_maps(self, images):
+        return (features := self(images)), [features[..., None, None]]
 
 class Frozen(Trainable):
     def adjust(self):

@@ -7,8 +7,8 @@ import random
 import pytest
 
 import lode_tune
+from lode_tune.results import progress
 from lode_tune.study.preparation import prepare
-from lode_tune.study.search import progress
 from tests.studies import TROUBLED, level, outcome_of, write_study
 from tests.study.search.simulation import simulate
 
@@ -48,12 +48,6 @@ def test_one_worker_and_three_give_the_same_trials_and_winner(tmp_path, search):
     one, three = (simulate(file, tmp_path / str(count), count, hill, uneven) for count in (1, 3))
     assert results(one) == results(three) and three.now < 0.6 * one.now
     assert ("pruned" in {run.state for run in one.snapshots["small"].trials}) == ("prune" in search)
-
-
-def test_without_a_lag_the_workers_do_decide_the_trials(tmp_path):
-    file = study(tmp_path, search={"lag": None})
-    one, three = (simulate(file, tmp_path / str(count), count, hill, uneven) for count in (1, 3))
-    assert results(one) != results(three)
 
 
 def test_entries_overlap_and_the_starting_values_fill_idle_workers(tmp_path, caplog):

@@ -3,7 +3,7 @@
 import logging
 import re
 
-from lode_tune.study.search import progress
+from lode_tune.results import progress
 from tests.studies import level, scripted, write_study
 from tests.study.search.simulation import simulate
 

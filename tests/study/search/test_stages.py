@@ -130,11 +130,11 @@ def test_pruning_compares_equal_task_counts_and_spares_trial_zero():
         return new_run(f"trial-{number}", "search", "", number, 0, {}).model_copy(update={"history": history})
 
     def stops(number, curve):
-        return should_prune(trial(number, curve), rivals, SearchConfig(prune=True, lag=None))
+        return should_prune(trial(number, curve), rivals, SearchConfig(prune=True, lag=1))
 
     rivals = [trial(number, [99, 80, 40]) for number in range(10, 18)]
-    assert stops(5, [99, 70]) and not stops(5, [99, 70, 45])
-    assert not stops(5, [10]) and not stops(0, [99, 70])
+    assert stops(20, [99, 70]) and not stops(20, [99, 70, 45])
+    assert not stops(20, [10]) and not stops(0, [99, 70])
 
 
 @pytest.mark.parametrize(
