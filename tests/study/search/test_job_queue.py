@@ -50,6 +50,13 @@ def test_one_worker_and_three_give_the_same_trials_and_winner(tmp_path, search):
     assert ("pruned" in {run.state for run in one.snapshots["small"].trials}) == ("prune" in search)
 
 
+def test_without_waiting_for_the_lag_the_workers_would_decide_the_trials(tmp_path, monkeypatch):
+    monkeypatch.setattr("lode_tune.study.search.sampling.Proposer.must_wait", lambda *_: False)
+    file = study(tmp_path, search={"lag": 1})
+    one, three = (simulate(file, tmp_path / str(count), count, hill, uneven) for count in (1, 3))
+    assert results(one) != results(three)
+
+
 def test_entries_overlap_and_the_starting_values_fill_idle_workers(tmp_path, caplog):
     file = study(tmp_path, search={"trials": 9}, compare={"a": {}, "b": {"search": {"seed": 1}}})
     found = simulate(file, tmp_path, 6, hill, uneven)
