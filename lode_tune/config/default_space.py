@@ -53,9 +53,17 @@ def around_the_start(dimension: Dimension, run: RunConfig, check: Callable[[RunC
     if type(own) not in (int, float):
         return dimension
     if isinstance(domain, list):
-        return replace(dimension, domain=_list_around(own, domain, allowed))
-    if domain.log and own == 0 and not dimension.near_one:
+        dimension = replace(dimension, domain=list(filter(allowed, domain)))
+    elif domain.log and own == 0 and not dimension.near_one:
         return replace(dimension, domain=[own, *_log_points(domain)])
+    return with_room_around(dimension, own, allowed)
+
+
+def with_room_around(dimension: Dimension, own: float, allowed: Allowed) -> Dimension:
+    """It holds all that it held, and `own`, and what is allowed of some room on each side of `own`."""
+    domain = dimension.domain
+    if isinstance(domain, list):
+        return replace(dimension, domain=_list_around(own, domain, allowed))
     low, high = _ends_around(own, domain, dimension.near_one)
     low = domain.low if low == domain.low else min(domain.low, _towards(low, own, allowed))
     high = domain.high if high == domain.high else max(domain.high, _towards(high, own, allowed))
@@ -84,7 +92,7 @@ def _ends_around(own: float, domain: Range, near_one: bool) -> tuple[float, floa
 
 
 def _list_around(own: float, choices: list[Any], allowed: Allowed) -> list[Any]:
-    values = {own, *filter(allowed, choices)}
+    values = {own, *choices}
     if own == min(values):
         values.add(_towards(type(own)(own / 2), own, allowed))
     if own == max(values):

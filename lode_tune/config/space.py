@@ -153,6 +153,15 @@ def active(values: Mapping[str, Any], dimensions: Sequence[Dimension]) -> dict[s
     return {path: value for path, value in values.items() if path not in unmet}
 
 
+def held_values(values: Mapping[str, Any], dimensions: Sequence[Dimension]) -> dict[str, Any]:
+    """The values that lie in the space."""
+    return {
+        each.path: values[each.path]
+        for each in dimensions
+        if each.path in values and each.holds(values[each.path])
+    }
+
+
 def distinct_configs(dimensions: Sequence[Dimension]) -> float:
     """How many the space holds; infinite if it has a continuous range."""
     parents = [each for each in dimensions if any(each.path in other.when for other in dimensions)]

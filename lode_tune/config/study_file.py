@@ -1,5 +1,6 @@
 """A study file: a run config, what to search, and how to replay and track it."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
@@ -11,8 +12,14 @@ from lode_tune.config.section import Section
 MAX_TRIALS = 100_000
 CONFIRMATION_SEEDS = 2
 USUAL_LAG = 8
+SHORTEST_LAG = 3
 
 Objective = Literal["accuracy", "pooled_accuracy", "average_incremental_accuracy", "anytime_accuracy"]
+
+
+def automatic_lag(workers: float) -> int:
+    """A short lag lets the sampler learn sooner. Many workers need a longer one, or they would wait."""
+    return SHORTEST_LAG if workers <= SHORTEST_LAG else 2 * math.ceil(workers)
 
 
 class Range(Section):
@@ -65,9 +72,11 @@ class SearchConfig(Section):
     seed: Seed = Field(0, description="the sampler's")
     training_seed: Seed = Field(100, description="every trial's; confirmation takes the next two")
     objective: Objective = Field("accuracy", description="the metric that ranks trials and decides verdicts")
-    sampler: Literal["tpe", "gp", "random", "grid"] = Field("tpe", description="how trials are proposed")
+    sampler: Literal["auto", "tpe", "gp", "random", "grid"] = Field(
+        "auto", description="how trials are proposed"
+    )
     lag: Annotated[int, Field(ge=1, le=MAX_TRIALS)] | Auto = Field(
-        "auto", description="trial n is proposed from trials 0 to n − lag; auto is 8, or twice the workers"
+        "auto", description="trial n is proposed from trials 0 to n − lag; auto goes by the workers"
     )
     prune: bool = Field(False, description="stop trials that trail the others after the same task")
     finalists: int = Field(3, ge=1, le=100, description="how many of the best trials are confirmed")
@@ -77,6 +86,14 @@ class SearchConfig(Section):
         {},
         description="conditions on searched fields: {train.momentum: {train.optimizer: sgd}}",
     )
+    start_from: list[str] = Field(
+        [], max_length=100, description="study folders or exports whose best values are tried first"
+    )
+
+    @field_validator("start_from", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
 
     @field_validator("protocol", mode="before")
     @classmethod
@@ -88,6 +105,10 @@ class SearchConfig(Section):
     @property
     def settled_lag(self) -> int:
         return USUAL_LAG if self.lag == "auto" else self.lag
+
+    def known_results(self, number: int) -> int:
+        """How many trials' results the proposal of trial `number` may use."""
+        return max(0, number - self.settled_lag + 1)
 
     @property
     def confirmation_seeds(self) -> list[int]:

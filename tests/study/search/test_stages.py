@@ -23,7 +23,7 @@ def peak(job):
     return level(90 - 10 * abs(math.log10(job.config.lode.rho / 0.5)))
 
 
-@pytest.mark.parametrize("sampler", quick_only(["tpe", "gp", "random"], "tpe"))
+@pytest.mark.parametrize("sampler", quick_only(["auto", "tpe", "gp", "random"], "auto", "tpe"))
 def test_an_extended_study_equals_a_longer_one(tmp_path, sampler):
     file = write_study(tmp_path, search={"trials": 10, "sampler": sampler, "lag": 2})
     whole = scripted(file, tmp_path / "whole", peak)
@@ -35,9 +35,9 @@ def test_an_extended_study_equals_a_longer_one(tmp_path, sampler):
 def test_an_extension_learns_from_the_earlier_trials(tmp_path):
     file, later = write_study(tmp_path, search={"trials": 12, "lag": 1}), []
     for name, rows_of in {"up": peak, "down": lambda job: level(100 - peak(job)[0][0])}.items():
-        scripted(file, tmp_path / name, rows_of, {"search.trials": 6})
+        scripted(file, tmp_path / name, rows_of, {"search.trials": 3})
         later.append([run.values for run in scripted(file, tmp_path / name, peak).trials])
-    assert later[0][:6] == later[1][:6] and later[0][6] != later[1][6]
+    assert later[0][:3] == later[1][:3] and later[0][3] != later[1][3]
 
 
 def test_the_test_set_is_consulted_again_only_for_a_new_winner(tmp_path):
@@ -77,7 +77,7 @@ def test_a_grid_stops_when_it_is_exhausted(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("sampler", quick_only(["tpe", "gp", "random"], "tpe"))
+@pytest.mark.parametrize("sampler", quick_only(["auto", "tpe", "gp", "random"], "auto", "tpe"))
 def test_no_config_is_trained_twice_on_one_seed(tmp_path, sampler):
     space = {"lode.rho": [0.1, 0.2, 0.5], "train.batch_size": [8, 16, 32]}
     file = write_study(tmp_path, search={"sampler": sampler, "trials": 30, "lag": 1, "space": space})
@@ -158,7 +158,7 @@ def test_verdicts_follow_the_paired_t_interval(other, verdict):
         )
 
 
-@pytest.mark.parametrize("sampler", quick_only(["tpe", "gp", "random", "grid"], "tpe"))
+@pytest.mark.parametrize("sampler", quick_only(["auto", "tpe", "gp", "random", "grid"], "auto", "tpe"))
 def test_a_conditional_field_is_searched_only_under_its_condition(tmp_path, sampler):
     space = {
         "train.optimizer": ["sgd", "adam"],
