@@ -30,7 +30,7 @@ class Batch:
     notes: dict[str, Tensor] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return self.labels.shape[0]
 
 
 def to_device(array: NDArray[Any], device: torch.device) -> Tensor:

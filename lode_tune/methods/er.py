@@ -28,11 +28,9 @@ class Er(ReplayMethod):
         if replay is None:
             return self.new_task_loss(self.network(batch.images), batch.labels).mean()
         if self.settings.joint_forward:
-            new, old = self.network(torch.cat([batch.images, replay.images])).split([len(batch), len(replay)])
-        else:
-            new, old = self.network.apart(batch.images, replay.images)
-        new_losses = self.new_task_loss(new, batch.labels)
-        old_losses = F.cross_entropy(old, replay.labels, reduction="none")
-        if self.settings.joint_forward:
-            return torch.cat([new_losses, old_losses]).mean()
-        return (new_losses.mean() + old_losses.mean()) / 2
+            sizes = [len(batch), len(replay)]
+            new, old = self.network(torch.cat([batch.images, replay.images])).split_with_sizes(sizes)
+            replayed = F.cross_entropy(old, replay.labels, reduction="sum")
+            return (self.new_task_loss(new, batch.labels).sum() + replayed) / sum(sizes)
+        new, old = self.network.apart(batch.images, replay.images)
+        return (self.new_task_loss(new, batch.labels).mean() + F.cross_entropy(old, replay.labels)) / 2

@@ -20,20 +20,21 @@ class Network(nn.Module):
         self.bf16 = bf16
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.apart(images)[0]
+        logits: Tensor = self.head(self.features(images))
+        return logits
 
     def apart(self, *batches: Tensor) -> list[Tensor]:
         """Each batch's logits, as from separate passes in this order. The convolutions run only once."""
         return [self.head(features) for features in self.features_apart(*batches)]
 
     def features(self, images: Tensor) -> Tensor:
-        return self.features_apart(images)[0]
+        return self._extract(images, (images.shape[0],), staged=False)[0]
 
     def features_apart(self, *batches: Tensor) -> list[Tensor]:
-        sizes = tuple(len(batch) for batch in batches)
+        sizes = tuple(batch.shape[0] for batch in batches)
         images = torch.cat(batches) if len(batches) > 1 else batches[0]
         features, _ = self._extract(images, sizes, staged=False)
-        return list(features.split(list(sizes)))
+        return list(features.split_with_sizes(sizes))
 
     def features_and_stages(self, images: Tensor) -> tuple[Tensor, list[Tensor]]:
         return self._extract(images, (len(images),), staged=True)

@@ -93,3 +93,26 @@ def test_offers_and_draws_make_nothing_larger_than_their_batch(data):
         memory.offer(batch)
         memory.draw(8)
     assert largest.size == 3000
+
+
+def test_knowing_that_the_buffer_is_full_changes_nothing(data):
+    def drawn_rows(is_told):
+        data.generator.manual_seed(0)
+        memory, drawn = Reservoir(12, data), []
+        for rows in torch.arange(140).split(7):
+            memory.offer(data.batch(rows))
+            if is_told:
+                memory.start_task()  # the next draw counts the examples
+            drawn.append(memory.draw(3).rows.tolist())
+        assert memory._known_full == is_told
+        return drawn
+
+    assert drawn_rows(True) == drawn_rows(False)
+
+
+def test_a_full_buffer_that_shrinks_draws_no_empty_slot(data):
+    memory = Exemplars(10, data)
+    for classes, held in ((range(2), 10), (range(2, 4), 8)):
+        memory.rebalance(classes, lambda rows, count: rows[-count:])
+        drawn = {row for _ in range(50) for row in memory.draw(4).rows.tolist()}
+        assert drawn == set(memory.rows.tolist()) and len(drawn) == held

@@ -50,3 +50,11 @@ def test_with_no_share_of_the_rate_only_the_head_learns(method):
     finish(learner)
     assert same_state(backbone, snapshot(network.backbone)) and not same_state(head, snapshot(network.head))
     assert method != "mir" or same_state(backbone, snapshot(learner.method.lookahead.backbone))
+
+
+def test_parameters_of_two_types_follow_the_schedule():
+    parameters = [torch.nn.Parameter(torch.ones(3, dtype=dtype)) for dtype in (torch.float32, torch.float64)]
+    optimiser = Optimiser(parameters, TrainConfig(lr=0.5, momentum=0.9, schedule="cosine", epochs=2))
+    optimiser.start_epoch(1)
+    optimiser.descend(sum(parameter.sum() for parameter in parameters))
+    assert [parameter.tolist() for parameter in parameters] == [[0.75] * 3] * 2

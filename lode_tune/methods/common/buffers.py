@@ -51,9 +51,15 @@ class Memory(nn.Module):
         """Whether every later draw of this task has a size that the host already knows."""
         return self._known >= min(self._largest_draw, self.capacity)
 
+    @property
+    def _known_full(self) -> bool:
+        """It only saves work: a full buffer gives the same results whether or not the host knows."""
+        return self._known == self.capacity
+
     def draw(self, size: int) -> Batch | None:
         """`size` examples without replacement, or all that there are, augmented afresh. None if empty."""
-        self._largest_draw = max(self._largest_draw, size)
+        if size > self._largest_draw:  # setting a module's attribute costs as much as a small operation
+            self._largest_draw = size
         if self._known < min(size, self.capacity) and not self._exact:
             self._known, self._exact = len(self), True
         if self._known == 0:
@@ -70,7 +76,8 @@ class Memory(nn.Module):
         if self.capacity > MOST_KEYS:
             return distinct_below(self.offered.clamp(max=self.capacity), count, generator)
         keys = torch.rand(self.capacity, generator=generator, device=device)
-        keys.masked_fill_(torch.arange(self.capacity, device=device) >= self.offered, -1)
+        if not self._known_full:
+            keys.masked_fill_(torch.arange(self.capacity, device=device) >= self.offered, -1)
         return keys.topk(count).indices
 
 
@@ -78,27 +85,27 @@ class Reservoir(Memory):
     """Holds each example that was ever offered with the same probability."""
 
     def offer(self, batch: Batch, admitted: Tensor | None = None) -> None:
-        admitted = torch.ones_like(batch.rows, dtype=torch.bool) if admitted is None else admitted
-        earlier = self.offered + admitted.cumsum(0) - 1
-        chance = torch.rand(
-            len(batch), generator=self.data.generator, device=earlier.device, dtype=torch.float64
-        )
-        slots = torch.where(earlier < self.capacity, earlier, (chance * (earlier + 1)).long())
-        slots = slots.clamp(max=self.capacity).masked_fill(~admitted, self.capacity)
-        self._store(batch, slots)
-        self.offered += admitted.sum()
+        device, size = batch.rows.device, len(batch)
+        # Each example is the `count`th to be offered.
+        ranks = torch.arange(1, size + 1, device=device) if admitted is None else admitted.cumsum(0)
+        count = self.offered + ranks
+        chance = torch.rand(size, generator=self.data.generator, device=device, dtype=torch.float64)
+        slots = (chance * count).long().clamp_(max=self.capacity)
+        if not self._known_full:
+            slots = torch.where(count <= self.capacity, count - 1, slots)
+        self._store(batch, slots if admitted is None else slots.masked_fill(~admitted, self.capacity))
+        self.offered.add_(size if admitted is None else admitted.sum())
 
     def _store(self, batch: Batch, slots: Tensor) -> None:
-        # Of two examples that pick one slot the later stays, as if they had come one by one.
+        # Of the examples that pick one slot the last stays, as if they had come one by one. They all write
+        # its values, so the order of the writes doesn't matter.
         ordered, order = slots.sort(stable=True)
         last = order.index_select(0, torch.searchsorted(ordered, slots, right=True) - 1)
-        slots = slots.masked_fill(last != torch.arange(len(slots), device=slots.device), self.capacity)
-        for store, values in zip(
-            self._stores(), (batch.rows, *(batch.notes[name] for name in self.columns)), strict=True
-        ):
-            store.index_copy_(0, slots, values.detach())
-            store[self.capacity :].zero_()
-        self._exact = False
+        columns = [batch.notes[name].detach() for name in self.columns]
+        for store, values in zip(self._stores(), [batch.rows, *columns], strict=True):
+            store.index_copy_(0, slots, values.index_select(0, last))
+        if not self._known_full:
+            self._exact = False
 
     def _stores(self) -> list[Tensor]:
         return [self.slots, *(self.get_buffer(f"{name}_column") for name in self.columns)]
@@ -138,6 +145,7 @@ class BalancedReservoir(Reservoir):
         for store in self._stores():
             store[:filled] = store[torch.cat(kept)]
         self.offered.fill_(filled)
+        self._known, self._exact = 0, False
 
     def offer(self, batch: Batch, admitted: Tensor | None = None) -> None:
         admitted = torch.ones_like(batch.rows, dtype=torch.bool) if admitted is None else admitted
@@ -179,7 +187,7 @@ class Exemplars(Memory):
         chosen = torch.cat(kept)
         self.slots.zero_()[: len(chosen)] = chosen
         self.offered.fill_(len(chosen))
-        self._exact = False
+        self._known, self._exact = 0, False
 
 
 def distinct_below(limit: Tensor, count: int, generator: torch.Generator) -> Tensor:

@@ -69,7 +69,7 @@ class NewTaskLoss(nn.Module):
         self._lode = lode
         self.ignore_future = ignore_future
         self.classes = range(0)
-        # The two terms' sums and the count of new examples, kept on the device until the task ends.
+        # The sums of the new examples' within-new terms and whole losses, and their count, on the device.
         self.register_buffer("totals", torch.zeros(3, dtype=torch.float64), persistent=False)
 
     def start_task(self, classes: range) -> None:
@@ -80,17 +80,18 @@ class NewTaskLoss(nn.Module):
         if self.ignore_future:
             logits = logits[:, : self.classes.stop * outputs_per_class]
         first_new = self.classes.start * outputs_per_class
-        new = torch.arange(logits.shape[1], device=logits.device) >= first_new
-        within_new, new_old = decoupled_terms(logits, labels, new)
         is_new = labels >= first_new
-        with torch.no_grad():
-            self.totals += (torch.stack([within_new, new_old, torch.ones_like(new_old)]) * is_new).sum(dim=1)
+        # The within-new term is the cross-entropy among the new outputs, and the other term is the rest of
+        # the whole. An old label has no such term, and keeps its whole cross-entropy.
+        whole = F.cross_entropy(logits, labels, reduction="none")
+        among_new = (labels - first_new).clamp_(min=-1)
+        within_new = F.cross_entropy(logits[:, first_new:], among_new, ignore_index=-1, reduction="none")
+        self.totals.add_(torch.stack([within_new.detach(), whole.detach() * is_new, is_new]).sum(dim=1))
         beta1, beta2 = term_weights(self._lode, self.classes)
         if (beta1, beta2) == (1, 1):
-            return within_new + new_old
-        # For an old label the weighted sum has no lower bound, whereas the plain sum is cross-entropy.
-        return torch.where(is_new, beta1 * within_new + beta2 * new_old, within_new + new_old)
+            return whole
+        return (whole * torch.where(is_new, beta2, 1.0)).add(within_new, alpha=beta1 - beta2)
 
     def mean_terms(self) -> tuple[float | None, float | None]:
-        within_new, new_old, rows = self.totals.tolist()
-        return (within_new / rows, new_old / rows) if rows else (None, None)
+        within_new, whole, rows = self.totals.tolist()
+        return (within_new / rows, (whole - within_new) / rows) if rows else (None, None)

@@ -10,6 +10,42 @@ from torch import Tensor, nn
 from lode_tune.config.run import TrainConfig
 
 
+class Sgd:
+    """The kernel of torch's fused SGD. Its `Optimizer` takes seconds to load, and slows a small step."""
+
+    def __init__(self, groups: list[dict[str, Any]], momentum: float, weight_decay: float) -> None:
+        self.momentum, self.weight_decay = momentum, weight_decay
+        self.state: dict[Tensor, dict[str, Tensor]] = {}
+        # One launch takes tensors of one type.
+        self.param_groups = [
+            group | {"params": [parameter for parameter in group["params"] if parameter.dtype == dtype]}
+            for group in groups
+            for dtype in {parameter.dtype for parameter in group["params"]}
+        ]
+
+    def step(self) -> None:
+        for group in self.param_groups:
+            if used := [parameter for parameter in group["params"] if parameter.grad is not None]:
+                with torch.no_grad():
+                    torch._fused_sgd_(
+                        used,
+                        [parameter.grad for parameter in used],
+                        [self._velocity(parameter) for parameter in used if self.momentum],
+                        lr=group["lr"],
+                        momentum=self.momentum,
+                        weight_decay=self.weight_decay,
+                        dampening=0.0,
+                        nesterov=False,
+                        maximize=False,
+                        is_first_step=False,  # a velocity of zero gives the same first update
+                    )
+
+    def _velocity(self, parameter: Tensor) -> Tensor:
+        if parameter not in self.state:
+            self.state[parameter] = {"velocity": torch.zeros_like(parameter)}
+        return self.state[parameter]["velocity"]
+
+
 class Optimiser:
     """One task's optimiser. It is made afresh for each task, so none of it needs a checkpoint."""
 
@@ -30,12 +66,11 @@ class Optimiser:
             }
             for share, members in by_share_of_rate(self.parameters, config, backbone).items()
         ]
-        options: dict[str, Any] = {"weight_decay": config.weight_decay, "fused": True}
         adam = torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam
-        self._inner: torch.optim.Optimizer = (
-            torch.optim.SGD(groups, momentum=config.momentum, **options)
+        self._inner: Sgd | torch.optim.Optimizer = (
+            Sgd(groups, config.momentum, config.weight_decay)
             if config.optimizer == "sgd"
-            else adam(groups, capturable=on_gpu, **options)
+            else adam(groups, weight_decay=config.weight_decay, capturable=on_gpu, fused=True)
         )
 
     def start_epoch(self, epoch: int) -> None:
@@ -52,16 +87,8 @@ class Optimiser:
         loss.backward()
         if clip is not None:
             nn.utils.clip_grad_value_(self.parameters, clip)
-        if self.has_stepped and self.config.optimizer == "sgd" and self.config.momentum:
-            self._start_late_momentum()
         self._inner.step()
         self.has_stepped = True
-
-    def _start_late_momentum(self) -> None:
-        """Fused SGD makes momentum buffers only if no parameter has one. Zeros give the same first update."""
-        for parameter in self.parameters:
-            if parameter.grad is not None and not self._inner.state[parameter]:
-                self._inner.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
 
     def state(self) -> list[Tensor]:
         values = (value for slots in self._inner.state.values() for value in slots.values())

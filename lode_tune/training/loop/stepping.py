@@ -55,7 +55,7 @@ class Stepper:
                 if loss is not None:
                     method.after_step(batch)
                     self.steps += 1
-                    total += loss / updates
+                    total.add_(loss, alpha=1 / updates)
         return total
 
     def state(self) -> list[Tensor]:
