@@ -1,14 +1,20 @@
-"""The baseline for speed: a plain PyTorch loop in the manner of the LODE authors' code.
+"""The baselines for speed, in plain PyTorch.
 
-Images go one by one through PIL, the reservoir is a Python list, every pass is eager and apart, and the
-loss is read back each step. As in their ESMER, the second network's errors stay in the autograd graph.
+`PlainLoop` trains a ResNet in the manner of the LODE authors' code. Images go one by one through PIL, the
+reservoir is a Python list, every pass is eager and apart, and the loss is read back each step. As in their
+ESMER, the second network's errors stay in the autograd graph.
+
+`frozen_features`, `PlainHead` and `learn_sequence` are LODE (ER) on a frozen backbone, as a careful user
+would write it. They call nothing of lode-tune's, and keep no record that the result doesn't need.
 """
 
 import copy
 import itertools
 import random
 import time
+from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
@@ -134,3 +140,86 @@ class PlainLoop:
             + F.cross_entropy(replayed, old_labels)
             + 0.15 * F.mse_loss(replayed, stable)
         )
+
+
+Examples = tuple[torch.Tensor, torch.Tensor]  # features, and labels that count up in the order of arrival
+
+
+@torch.inference_mode()
+def frozen_features(model_name: str, images: np.ndarray, side: int) -> np.ndarray:
+    """A timm model's features of N × H × W × C images, under its own evaluation transform."""
+    import timm  # the other baselines run without it
+
+    size = {"img_size": side} if timm.get_pretrained_cfg(model_name).fixed_input_size else {}
+    model = timm.create_model(model_name, pretrained=True, num_classes=0, **size).eval()
+    model = model.to(memory_format=torch.channels_last)
+    wanted = timm.data.resolve_model_data_config(model) | {"input_size": (3, side, side)}
+    transform, features = timm.data.create_transform(**wanted), []
+    for start in range(0, len(images), 64):
+        batch = torch.stack([transform(Image.fromarray(image)) for image in images[start : start + 64]])
+        features.append(model(batch.contiguous(memory_format=torch.channels_last)))
+    return torch.cat(features).numpy()
+
+
+class PlainHead:
+    """A linear head that passes the new and the replayed examples together, with a reservoir of positions."""
+
+    def __init__(self, examples: Examples, classes: int, values: dict[str, Any]) -> None:
+        self.features, self.labels = examples
+        self.values = values  # under lode-tune's names for them
+        self.head = nn.Linear(self.features.shape[1], classes)
+        self.optimiser = torch.optim.SGD(self.head.parameters(), lr=values["train.lr"])
+        self.memory: list[int] = []
+        self.offered = 0
+
+    def learn_task(self, classes: range) -> None:
+        rows = ((self.labels >= classes.start) & (self.labels < classes.stop)).nonzero().flatten().tolist()
+        size = self.values["train.batch_size"]
+        for _ in range(self.values["train.epochs"]):
+            random.shuffle(rows)
+            for start in range(0, len(rows), size):
+                self.step(rows[start : start + size], classes)
+
+    def step(self, rows: list[int], classes: range) -> None:
+        replayed = random.sample(self.memory, min(self.values["method.replay_batch"], len(self.memory)))
+        both = torch.tensor(rows + replayed)
+        logits = self.head(self.features.index_select(0, both))
+        loss = self.loss(logits, self.labels.index_select(0, both), len(rows), classes)
+        self.optimiser.zero_grad()
+        loss.backward()
+        self.optimiser.step()
+        capacity = self.values["method.memory_size"]
+        for row in rows:
+            self.offered += 1
+            if len(self.memory) < capacity:
+                self.memory.append(row)
+            elif (slot := random.randrange(self.offered)) < capacity:
+                self.memory[slot] = row
+
+    def loss(self, logits: torch.Tensor, labels: torch.Tensor, new: int, classes: range) -> torch.Tensor:
+        """The first `new` examples are new. Their cross-entropy is the sum of LODE's two terms."""
+        old = classes.start
+        if not old:
+            return F.cross_entropy(logits, labels)
+        beta1, beta2 = self.values["lode.C"], self.values["lode.rho"] * len(classes) / old
+        weights = torch.ones(len(labels))
+        weights[:new] = beta2
+        whole = F.cross_entropy(logits, labels, reduction="none") @ weights
+        within_new = F.cross_entropy(logits[:new, old:], labels[:new] - old, reduction="sum")
+        return (whole + (beta1 - beta2) * within_new) / len(labels)
+
+
+def learn_sequence(
+    train: Examples, validation: Examples, tasks: list[range], values: dict[str, Any], seed: int
+) -> float:
+    """The mean of the tasks' validation accuracies after the last task, in percent."""
+    random.seed(seed)
+    torch.manual_seed(seed)
+    learner = PlainHead(train, tasks[-1].stop, values)
+    for classes in tasks:
+        learner.learn_task(classes)
+    features, labels = validation
+    with torch.no_grad():
+        hits = (learner.head(features).argmax(dim=1) == labels).double()
+    by_task = [hits[(labels >= classes.start) & (labels < classes.stop)].mean() for classes in tasks]
+    return 100 * float(sum(by_task)) / len(tasks)
