@@ -11,7 +11,7 @@ from lode_tune.config.space import Dimension
 from lode_tune.config.study_file import Range
 from lode_tune.results.records import Run, new_run, trial_key
 from lode_tune.results.snapshot import StudySnapshot
-from lode_tune.results.statistics import paired
+from lode_tune.results.statistics import paired_test
 from lode_tune.study.search.pruning import should_prune
 from lode_tune.study.search.sampling import Proposer
 
@@ -21,7 +21,7 @@ TRIALS = 40
 def replayed_search(grid: StudySnapshot, seed: int, prune: bool) -> tuple[float, float]:
     """The best trial's validation accuracy, and the steps run as a share of 40 whole sequences."""
     config = grid.manifest.config.with_values(
-        {"search.sampler": "tpe", "search.seed": seed, "search.prune": prune}
+        {"search.sampler": "tpe", "search.lag": 8, "search.seed": seed, "search.prune": prune}
     )
     dimensions = [
         Dimension(path, Range(low=min(values), high=max(values), log=True))
@@ -55,7 +55,7 @@ def main() -> None:
         scores[prune], shares = zip(*searches, strict=True)
         steps = f"steps {fmean(shares):.0%} (at most {max(shares):.0%})"
         print(f"prune {prune}: best {fmean(scores[prune]):.2f}, {steps}")
-    shortfall = paired("pruned", scores[False], scores[True])
+    shortfall = paired_test(scores[False], scores[True])
     worst = max(whole - pruned for whole, pruned in zip(*scores.values(), strict=True))
     print(
         "shortfall {:.2f} [{:.2f}, {:.2f}], at worst {:.2f}".format(

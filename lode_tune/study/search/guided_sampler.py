@@ -15,7 +15,6 @@ FEWEST_RESULTS = 3  # for the model
 UNIFORM_EVERY = 6  # so many trials, one ignores the start and the model, as both may mislead
 AROUND_START, AROUND_BEST = 0.3, 0.15  # deviations, as shares of a domain
 CANDIDATES = 128  # of each kind
-TRUST = 3.0  # in the starting values. It is divided by the number of results
 
 
 class GuidedSampler:
@@ -57,10 +56,8 @@ class GuidedSampler:
         near = self._around(best, AROUND_BEST, uniform)
         near = np.where(~self._ordered & ~np.isnan(best) & (anywhere < 0.5), best, near)
         candidates = np.concatenate([anywhere, near])
-        as_run = self._as_run(candidates)
-        gains = model.expected_gain(as_run, points_of(configs[len(scores) :], dimensions))
-        distance = np.nansum(((as_run - self._start) * self._ordered / AROUND_START) ** 2, axis=1)
-        return candidates[np.argsort(-gains * np.exp(-distance / 2 * TRUST / len(scores)), kind="stable")]
+        gains = model.expected_gain(self._as_run(candidates), points_of(configs[len(scores) :], dimensions))
+        return candidates[np.argsort(-gains, kind="stable")]
 
     def _as_run(self, candidates: Points) -> Points:
         """With each list's coordinate on a choice, and without the fields whose condition fails."""

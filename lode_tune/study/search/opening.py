@@ -10,7 +10,7 @@ from lode_tune.results.records import Manifest
 
 def own_values(run: RunConfig, paths: list[str]) -> dict[str, Any]:
     """The file's. Where it has no `lode` section, a search of those fields starts from LODE's defaults."""
-    run = run if run.lode else run.with_values({"lode": {}})
+    run = run if run.lode else run.model_copy(update={"lode": LodeConfig()})
     return {path: run.value_at(path) for path in paths}
 
 

@@ -32,7 +32,7 @@ class Proposer:
         self.config, self.dimensions = manifest.config, dimensions
         self.budget = trial_budget(self.config, dimensions)
         self.distributions = {dimension.path: distribution(dimension) for dimension in dimensions}
-        own = own_values(self.config.run_config(), list(self.distributions))
+        own = own_values(self.config, list(self.distributions))
         self._manifest, self._first, self._own = manifest, first, held_values(own, dimensions)
         self._unsearched = {path: self.config.value_at(path) for path in self.distributions}
         self._guided = GuidedSampler(dimensions, own, self.config.search.seed)

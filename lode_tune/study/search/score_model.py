@@ -21,10 +21,10 @@ Numbers = NDArray[np.float64]
 ASSUMPTIONS, LIKELIEST = 128, 12
 MOST_TRIALS = 80  # the cost grows with the cube of their number
 # The median of each assumption, and the deviation of its logarithm.
-REACH, REACH_SPREAD = 0.5, 0.8  # how far along a field a score says something, with one field
+REACH, REACH_SPREAD = 0.33, 0.8  # how far along a field a score says something, with one field
 NOISE, NOISE_SPREAD = 0.25, 0.8  # as a share of the merits' deviation
 APART = 0.5  # the distance between two names, or between a value and none
-SOFTENING = 1.0
+SOFTENING = 3  # usual gaps to the best score. Beyond that, a lower score counts for less and less
 
 
 class ScoreModel:

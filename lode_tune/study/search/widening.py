@@ -11,6 +11,7 @@ from lode_tune.config.study_file import StudyConfig
 from lode_tune.errors import InputError
 from lode_tune.results.records import Run
 from lode_tune.study.search.coordinates import is_ordered, points_of
+from lode_tune.study.search.opening import own_values
 from lode_tune.study.search.score_model import ScoreModel
 
 FEWEST_TRIALS = 3
@@ -34,13 +35,13 @@ def widened(
         return []
     model = ScoreModel([run.values for run in known], scores, dimensions)
     best = next(known[index].values for index in model.ranking() if scores[index] is not None)
-    current, run = list(dimensions), config.run_config()
+    current = list(dimensions)
     for column in ours:
         dimension, points = dimensions[column], points_of([best, best], dimensions)
         points[1, column] += INWARDS if points[0, column] < 0.5 else -INWARDS
         at_best, further_in = model.merit(points)
         if dimension.holds(best.get(dimension.path)) and at_best - further_in >= LEAST_FALL:
-            allowed = partial(_is_allowed, dimension, current, run, check)
+            allowed = partial(_is_allowed, dimension, current, config, check)
             current[column] = with_room_around(dimension, best[dimension.path], allowed)
     return [new for new, old in zip(current, dimensions, strict=True) if new != old]
 
@@ -48,13 +49,14 @@ def widened(
 def _is_allowed(
     dimension: Dimension,
     dimensions: Sequence[Dimension],
-    run: RunConfig,
+    config: StudyConfig,
     check: Callable[[RunConfig], object],
     value: float,
 ) -> bool:
     """Whether the value is near enough to the file's own, and can run with any values of the other fields."""
-    if not _is_in_reach(dimension, run, value):
+    if not _is_in_reach(dimension, config, value):
         return False
+    run = config.run_config()
     fixed = [replace(each, domain=[value]) if each.path == dimension.path else each for each in dimensions]
     try:
         for corner in corners(fixed):
@@ -65,7 +67,7 @@ def _is_allowed(
 
 
 def _is_in_reach(dimension: Dimension, run: RunConfig, value: float) -> bool:
-    own = (run if run.lode else run.with_values({"lode": {}})).value_at(dimension.path)
+    own = own_values(run, [dimension.path])[dimension.path]
     if dimension.near_one:
         own, value = 1 - own, 1 - value
     is_list = isinstance(dimension.domain, list)
