@@ -43,7 +43,7 @@ class Stepper:
 
     def eager(self, rows: Tensor) -> Tensor:
         method, updates = self.method, self.train.updates_per_batch
-        total = torch.zeros((), device=rows.device)
+        losses = []
         for update in range(1, updates + 1):
             batch = method.data.batch(rows)
             loss = method.loss(batch)
@@ -55,8 +55,10 @@ class Stepper:
                 if loss is not None:
                     method.after_step(batch)
                     self.steps += 1
-                    total.add_(loss, alpha=1 / updates)
-        return total
+                    losses.append(loss.detach())
+        if len(losses) == updates == 1:
+            return losses[0]
+        return sum(losses, torch.zeros((), device=rows.device)) / updates
 
     def state(self) -> list[Tensor]:
         return [*self.method.parameters(), *self.method.buffers(), *self.optimiser.state(), self.steps]
