@@ -91,7 +91,7 @@ def scripted(study, workspace, rows_of, overrides=(), jobs=None):
     folder = StudyFolder(workspace / prepared.name)
     with folder.locked():
         stored = _stored(folder.path)
-        manifest = continued(prepared, stored, workspace) if stored else prepared.new_manifest()
+        manifest = continued(prepared, stored, folder.path) if stored else prepared.new_manifest()
         if not stored:
             folder.write_manifest(manifest)
         with closing(Ledger(folder, manifest)) as ledger:
@@ -99,7 +99,7 @@ def scripted(study, workspace, rows_of, overrides=(), jobs=None):
             if not stored:
                 manifest = manifest.model_copy(update={"ledger_created": True})
                 folder.write_manifest(manifest)
-            stages = Stages(folder, manifest, ledger, prepared.dimensions)
+            stages = Stages(folder, manifest, ledger, prepared.dimensions, prepared.check)
             stages.advance()
             while jobs != 0 and (job := stages.next_job()):
                 jobs, history = jobs and jobs - 1, [task_result(row) for row in rows_of(job)]

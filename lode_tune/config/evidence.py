@@ -14,7 +14,7 @@ from lode_tune.config.numerics import Numerics
 from lode_tune.config.places import without_places
 from lode_tune.config.run import RunConfig
 from lode_tune.config.section import fold_key
-from lode_tune.config.study_file import Objective
+from lode_tune.config.study_file import Domain, Objective
 from lode_tune.plugins import Code, split_reference
 
 Verdict = Literal["better", "worse", "within noise", "identical"]
@@ -62,6 +62,25 @@ class Comparison(Record):
     verdict: Verdict
 
 
+class SpaceChange(Record):
+    """From this trial on, a field's range was wider, or the field was searched at all."""
+
+    trial: int
+    path: str
+    before: Domain | None
+    after: Domain
+    automatic: bool  # lode-tune widened a range of its own
+
+
+class EarlierStudy(Record):
+    """One of `search.start_from`."""
+
+    source: str
+    values: dict[str, Any]  # as they were tried here
+    trials: int  # that found them, with those of the studies that it started from
+    data: str  # its fingerprint
+
+
 class ProtocolRecord(Record):
     tuning: str
     tuning_data: dict[str, Any] | None
@@ -72,6 +91,8 @@ class ProtocolRecord(Record):
     lag: int | None = None
     space: dict[str, Any]
     when: dict[str, Any] = {}
+    space_changes: list[SpaceChange] = []  # `space` is as it stood after the last of them
+    start_from: list[EarlierStudy] = []
     training_seed: int
     confirmation_seeds: list[int]
     finalists: list[int]

@@ -7,7 +7,7 @@ from lode_tune.config.data_fields import DATA_SETS
 from lode_tune.plugins import is_reference, split_reference
 
 # Each by its section and its name. A study means the same whether or not it gives these.
-_OPTIONAL = (("data", "root"), ("transfer", "root"), ("model", "weights"))
+_OPTIONAL = (("data", "root"), ("transfer", "root"), ("model", "weights"), ("search", "start_from"))
 _DATA = (("data", "source"), ("transfer", "source"))
 _CODE = (("method", "name"), ("model", "name"))
 SOMEWHERE = "<path>"
@@ -17,6 +17,8 @@ def moved(values: Any, move: Callable[[str], object], path: tuple[str, ...] = ()
     """Nested values, with `move` applied to each path of a file or a folder. `path` leads to `values`."""
     if isinstance(values, dict):
         return {key: moved(value, move, (*path, key)) for key, value in values.items()}
+    if isinstance(values, list):
+        return [moved(value, move, path) for value in values]
     if not isinstance(values, str) or not values.strip():
         return values
     if path[-2:] in _CODE and is_reference(values):

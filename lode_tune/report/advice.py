@@ -8,9 +8,9 @@ import numpy as np
 from scipy import stats
 
 from lode_tune.config.numerics import CORE
-from lode_tune.config.study_file import Range
+from lode_tune.config.study_file import Domain, Range
 from lode_tune.report.effects import axis_of, effects
-from lode_tune.results.phrases import difference_and_interval, listed
+from lode_tune.results.phrases import counted, difference_and_interval, listed
 from lode_tune.results.records import Run, confirmation_key
 from lode_tune.results.snapshot import StudySnapshot
 from lode_tune.results.statistics import comparisons
@@ -37,10 +37,28 @@ def advice(snapshot: StudySnapshot) -> list[str]:
     return [
         *result_warnings(snapshot),
         *(warning for run in losers for warning in _disagreement(snapshot, run)),
+        *search_history(snapshot),
         *_no_effect(snapshot),
         *_resolution(snapshot),
         *_early_ranks(snapshot),
     ]
+
+
+def search_history(snapshot: StudySnapshot) -> Iterator[str]:
+    """What the search was given beyond its first space and its trials."""
+    for each in snapshot.manifest.start_from:
+        yield f"The search began from the best values of {each.source}, which took {counted(each.trials, 'trial')}."
+    for change in snapshot.space_changes:
+        now = _described(change.after)
+        if change.before is None:
+            yield f"{change.path} has been searched since trial {change.trial}, over {now}."
+        else:
+            who = "lode-tune" if change.automatic else "The study file"
+            yield f"{who} widened {change.path} at trial {change.trial}, from {_described(change.before)} to {now}."
+
+
+def _described(domain: Domain) -> str:
+    return str(domain) if isinstance(domain, list) else f"({domain.low:g} to {domain.high:g})"
 
 
 def _other_numerics(snapshot: StudySnapshot) -> Iterator[str]:
@@ -79,7 +97,7 @@ def _consultations(snapshot: StudySnapshot) -> Iterator[str]:
 
 
 def _edges(snapshot: StudySnapshot, best: Run) -> Iterator[str]:
-    for path, domain in snapshot.manifest.config.search.space.items():
+    for path, domain in snapshot.space.items():
         axis = axis_of(snapshot, path)
         ends = [domain.low, domain.high] if isinstance(domain, Range) else domain
         if path not in best.values or not axis.numeric or (isinstance(domain, list) and len(ends) < 3):
@@ -89,7 +107,7 @@ def _edges(snapshot: StudySnapshot, best: Run) -> Iterator[str]:
         margin = EDGE if isinstance(domain, Range) else 0
         if (share <= margin and low != 0) or share >= 1 - margin:
             side = "low" if share <= margin else "high"
-            yield f"The best {path}, {value}, is at the {side} edge of its range. Try a wider range."
+            yield f"The best {path}, {value}, is at the {side} edge of its range. Try a wider range: the trials so far are kept."
 
 
 def _newest_task(snapshot: StudySnapshot, best: Run) -> Iterator[str]:
@@ -124,7 +142,7 @@ def _no_effect(snapshot: StudySnapshot) -> Iterator[str]:
 
 
 def _resolution(snapshot: StudySnapshot) -> Iterator[str]:
-    ranked, images = snapshot.finalists(limit=2), snapshot.manifest.data.validation_rows
+    ranked, images = snapshot.ranked_trials()[:2], snapshot.manifest.data.validation_rows
     if len(ranked) == 2:
         first, second = (run.score or 0 for run in ranked)
         error = math.sqrt(max(first * (100 - first), 100**2 / images) / images)

@@ -40,7 +40,7 @@ class Effect:
 
 
 def axis_of(snapshot: StudySnapshot, path: str) -> Axis:
-    domain = snapshot.manifest.config.search.space[path]
+    domain = snapshot.space[path]
     if isinstance(domain, Range):
         return Axis(
             "near one" if path in snapshot.manifest.near_one else "log" if domain.log else "linear", []
@@ -62,7 +62,7 @@ def effects(snapshot: StudySnapshot) -> list[Effect]:
     trials = snapshot.ranked_trials()
     paths = [
         path
-        for path in snapshot.manifest.config.search.space
+        for path in snapshot.space
         if all(path in run.values for run in trials)
         and any(run.values[path] != trials[0].values[path] for run in trials)
     ]

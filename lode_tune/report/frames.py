@@ -32,7 +32,7 @@ def trials_frame(snapshot: StudySnapshot) -> pd.DataFrame:
         }
         for run in snapshot.trials
     ]
-    searched = list(snapshot.manifest.config.search.space)
+    searched = list(snapshot.space)
     costs = ["tasks_done", "steps", "train_seconds", "reason"]
     return pd.DataFrame(
         rows,

@@ -20,7 +20,7 @@ def opening_sentence(snapshot: StudySnapshot) -> str:
     found = {each.against: each for each in comparisons(arms)}
     clauses = []
     for arm, subject in {"start": "tuning", "coupled": "LODE"}.items():
-        if arm == "start" and not snapshot.manifest.config.search.space:
+        if arm == "start" and not snapshot.space:
             clauses.append("nothing was tuned")
         elif arm in found:
             clauses.append(_effect(subject, found[arm]))
@@ -48,9 +48,11 @@ def why_the_winner(snapshot: StudySnapshot) -> str | None:
     best, highest = snapshot.best, next(iter(snapshot.ranked_trials()), None)
     if best is None or highest is None or best == highest:
         return None
+    confirmed = highest in snapshot.finalists()
+    reason = "it did better over all the seeds" if confirmed else "a model of all the trials put others ahead"
     return (
         f"{highest.name.capitalize()} scored highest in the search ({highest.score:.2f}, against "
-        f"{best.score:.2f}), but {best.name} won because it did better over all the seeds."
+        f"{best.score:.2f}), but {best.name} won because {reason}."
     )
 
 

@@ -7,7 +7,7 @@ import logging
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -20,6 +20,8 @@ from optuna.storages import RDBStorage
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
+from lode_tune.config.evidence import SpaceChange
+from lode_tune.config.study_file import Range
 from lode_tune.files import replacing, sqlite_url
 from lode_tune.results.backup import History
 from lode_tune.results.records import Run, Selection
@@ -49,6 +51,18 @@ def quiet_optuna() -> Iterator[None]:
         yield
     finally:
         optuna.logging.set_verbosity(level)
+
+
+def parameter_name(path: str, changes: Sequence[SpaceChange]) -> str:
+    """Optuna refuses a parameter whose choices or scale have changed, so that gets a new name."""
+    renamings = [
+        each.trial
+        for each in changes
+        if each.path == path
+        and each.before is not None
+        and not (isinstance(each.before, Range) and isinstance(each.after, Range) and each.before.log == each.after.log)
+    ]
+    return f"{path} from trial {renamings[-1]}" if renamings else path
 
 
 class OptunaStorage:
@@ -133,7 +147,7 @@ class OptunaStorage:
         template = optuna.trial.create_trial(
             state=STATES[run.state],
             value=run.score,
-            params=run.values,
+            params={name: run.values[name.partition(" ")[0]] for name in distributions},
             distributions={path: json_to_distribution(text) for path, text in distributions.items()},
             user_attrs={"reason": run.reason} if run.reason else {},
             system_attrs={RECORD: run.model_dump()},

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from lode_tune.config.card_record import CardRecord
-from lode_tune.config.evidence import DataRecord, PretrainedRecord
+from lode_tune.config.evidence import DataRecord, EarlierStudy, PretrainedRecord, SpaceChange
 from lode_tune.config.numerics import Numerics
 from lode_tune.config.study_file import Objective, StudyConfig
 from lode_tune.metrics import TaskResult, summarise
@@ -46,6 +46,9 @@ class Manifest(Stored):
     code: dict[str, str]  # the digest of each file.py, by field
     source: dict[str, Code] = {}  # its text, and its helpers'
     near_one: list[str]  # the searched ranges that are spaced in 1 − value
+    second_task_fields: list[str] = []  # the paths of the method's fields that can't act in task 1
+    space_changes: list[SpaceChange] = []  # those that came with a trial are in its `Run`
+    start_from: list[EarlierStudy] = []
     search_tasks: int  # results in a whole trial
     replay_tasks: int
     ledger_created: bool = False
@@ -72,6 +75,7 @@ class Run(Stored):
     arm: str | None = None
     seed: int
     values: dict[str, Any]  # in place of the study's own
+    space_changes: list[SpaceChange] = []  # of a trial: stored with it, so that no crash parts the two
     state: RunState = "running"
     reason: str | None = None
     diverged: bool = False

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, get_args
 
-from lode_tune.config.evidence import ArmScores
+from lode_tune.config.evidence import ArmScores, SpaceChange
 from lode_tune.config.run import RunConfig
-from lode_tune.config.study_file import Objective
+from lode_tune.config.study_file import Domain, Objective
 from lode_tune.metrics import summarise
 from lode_tune.migrations import without_retired
 from lode_tune.results.folder import StudyFolder
@@ -74,11 +74,22 @@ class StudySnapshot:
             (run for run in self.trials if run.score is not None), key=lambda run: -(run.score or 0)
         )
 
-    def finalists(self, limit: int | None = None) -> list[Run]:
-        distinct: dict[str, Run] = {}
-        for run in self.ranked_trials():
-            distinct.setdefault(short_hash(run.values), run)
-        return list(distinct.values())[: limit or self.manifest.config.search.finalists]
+    @property
+    def space_changes(self) -> list[SpaceChange]:
+        with_trials = (change for run in self.trials for change in run.space_changes)
+        return sorted([*self.manifest.space_changes, *with_trials], key=lambda change: change.trial)
+
+    @property
+    def space(self) -> dict[str, Domain]:
+        """As it stands now."""
+        return self.manifest.config.search.space | {each.path: each.after for each in self.space_changes}
+
+    def finalists(self) -> list[Run]:
+        """Those that the winner was chosen among or, until there is one, those with a confirmation."""
+        if self.selection is not None:
+            return [self.runs[trial_key(number)] for number in self.selection.finalists]
+        confirmed = {run.trial for run in self.runs.values() if run.stage == "confirm"}
+        return [run for run in self.ranked_trials() if run.trial in confirmed]
 
     def validation_scores(self, number: int) -> list[float | None]:
         """A trial's score, then those of its confirmations."""
@@ -86,9 +97,8 @@ class StudySnapshot:
         keys = [trial_key(number), *(confirmation_key(number, seed) for seed in seeds)]
         return [self.runs[key].score for key in keys if key in self.runs]
 
-    def confirmed(self) -> list[Run]:
-        """The finalists that finished on every seed, best mean first."""
-        finalists = self.finalists()
+    def confirmed(self, finalists: list[Run]) -> list[Run]:
+        """Those that finished on every seed, best mean first."""
         if len(finalists) == 1:
             return finalists
         scores = {run.key: self.validation_scores(run.trial or 0) for run in finalists}

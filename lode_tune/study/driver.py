@@ -82,6 +82,9 @@ class _Command:
             for entry in entries.values()
         }
         manifests, edited = self._continued(entries, redo)
+        for entry in entries.values():
+            if isinstance(entry, Prepared) and manifests.get(entry.name, True) is None:
+                _ = entry.start_from  # while an entry that is to be redone can still start from itself
         for label in dict.fromkeys(redo):
             self._set_aside(entries[label].name)
         names = {label: entry.name for label, entry in entries.items()}

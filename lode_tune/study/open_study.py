@@ -51,7 +51,7 @@ class OpenStudy:
         self.manifest = manifest = self._save(manifest, "unfinished" if is_reopened else manifest.outcome)
         write_source(manifest, folder.path)
         if isinstance(prepared, Prepared):
-            self.stages = Stages(folder, manifest, ledger, prepared.dimensions, retry)
+            self.stages = Stages(folder, manifest, ledger, prepared.dimensions, prepared.check, retry)
         self.tracker = Tracker(store, manifest, ledger.runs.values(), self.snapshot().selection)
 
     def snapshot(self) -> StudySnapshot:

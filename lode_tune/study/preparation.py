@@ -4,12 +4,18 @@ import math
 import os
 import uuid
 from collections.abc import Hashable, Mapping
+from functools import cached_property
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 
+from lode_tune.results.phrases import describe_values
+from lode_tune.study.starting_values import earlier_studies
+from lode_tune.config.evidence import EarlierStudy, SpaceChange
+from lode_tune.config.validation import check_run
+from lode_tune.config.study_file import automatic_lag
 from lode_tune._version import __version__
 from lode_tune.acceleration.devices import CPU
 from lode_tune.config.card_record import CardRecord
@@ -69,6 +75,22 @@ class Prepared(Checked):
     dataset: Dataset
     tuning_dataset: Dataset
 
+    def check(self, config: RunConfig) -> None:
+        """Raise ValueError for values that the method refuses on this data."""
+        check_run(config, self.setup.method)
+        self.setup.method.check(config, self.setup.stream)
+
+    @cached_property
+    def start_from(self) -> tuple[list[EarlierStudy], list[SpaceChange]]:
+        """Only a new study asks, so the earlier ones may be gone by the time it resumes."""
+        return earlier_studies(self.config, self.dimensions, self.check, self.document)
+
+    @property
+    def second_task_fields(self) -> list[str]:
+        """A user's method might keep one in a buffer, which a shared first task would then overwrite."""
+        is_bundled = "method.name" not in self.config.references()
+        return [f"method.{name}" for name in self.setup.method.second_task_fields if is_bundled]
+
     def timing_setup(self, final: bool) -> Setup:
         """It costs what the real one does, but nothing need be embedded for it."""
         stream = self.stream(final)
@@ -102,7 +124,8 @@ class Prepared(Checked):
         _, fixed = searched_settings(self.setup.method.Settings, self.config.search.space)
         values = ", ".join(f"{path} = {self.config.value_at(path)}" for path in fixed)
         unsearched = f" Not searched: {values}." if fixed else ""
-        return f"Searched: {', '.join(self.config.search.space) or 'nothing'}.{unsearched}"
+        firsts = "".join(f" From {each.source}: {describe_values(each.values)}." for each in self.start_from[0])
+        return f"Searched: {', '.join(self.config.search.space) or 'nothing'}.{unsearched}{firsts}"
 
     def starts_outside(self) -> dict[str, Any]:
         """The starting values that the search can't propose, by path."""
@@ -132,7 +155,7 @@ class Prepared(Checked):
         """`card` is None for a study on the CPU, and `workers` is the study's part of the pool."""
         settled: dict[str, Any] = dict(card.values if card else self.step_options(CPU))
         if self.config.search.lag == "auto":
-            settled["search.lag"] = max(USUAL_LAG, 2 * math.ceil(workers))
+            settled["search.lag"] = automatic_lag(workers)
         data, stream = self.config.data, self.stream(False)
         order = labels_in_use(self.dataset.classes, data)
         names = self.dataset.domains or [self.dataset.classes[label] for label in order]
@@ -157,6 +180,9 @@ class Prepared(Checked):
             code={field: code.digest for field, code in self.source.items()},
             source=self.source,
             near_one=[each.path for each in self.dimensions if each.near_one],
+            second_task_fields=self.second_task_fields,
+            start_from=self.start_from[0],
+            space_changes=self.start_from[1],
             search_tasks=len(self.setup.on(stream).tasks),
             replay_tasks=len(self.setup.tasks),
         )

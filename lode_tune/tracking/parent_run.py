@@ -41,6 +41,7 @@ def progress_tags(manifest: Manifest, status: str, progress: StudyProgress | Non
     """`status` is the parent run's, in MLflow's words."""
     search, seeds = manifest.config.search, len(manifest.config.replay.seeds)
     budget = {"trials": search.trials, "finalists": search.finalists, "replay_seeds": seeds}
+    budget |= {"earlier_trials": sum(each.trials for each in manifest.start_from)} if manifest.start_from else {}
     tags = {f"budget.{name}": str(count) for name, count in budget.items()}
     if status == "FINISHED":
         return tags | {"progress": "finished"}
@@ -86,6 +87,7 @@ def summarise_study(snapshot: StudySnapshot, digest: str, artifacts: Path) -> Su
     ]
     tags = {"winner": best.name, DESCRIPTION: "\n".join(lines)}
     tags |= {f"winner.{path}": str(value) for path, value in best.values.items()}
+    tags |= {f"widened.{each.path}": f"at trial {each.trial}" for each in snapshot.space_changes}
     tags |= {f"verdict.{name}": each.verdict for name, each in verdicts.items()}
     metrics = [
         Measurement(f"{name}_{figure}", value, selection.timestamp_ms, len(snapshot.selections))

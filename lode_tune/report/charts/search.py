@@ -30,7 +30,7 @@ def search_charts(snapshot: StudySnapshot) -> list[Chart]:
     return [
         *(
             _against(snapshot, path)
-            for path in snapshot.manifest.config.search.space
+            for path in snapshot.space
             if any(path in run.values for run in snapshot.ranked_trials())
         ),
         *_rho_c_map(snapshot),
@@ -107,7 +107,7 @@ def _against(snapshot: StudySnapshot, path: str) -> Chart:
     scale = axis_of(snapshot, path)
     points = _points(snapshot, lambda run: scale.position(run.values[path]), lambda run: run.score, path)
     others = " The other searched fields vary from point to point." * (
-        len(snapshot.manifest.config.search.space) > 1
+        len(snapshot.space) > 1
     )
     return Chart(
         f"against-{path.replace('.', '-')}",
@@ -193,7 +193,7 @@ def _history(snapshot: StudySnapshot) -> Chart:
     ]
     caption = "The complete trials, in the order in which they were proposed."
     if snapshot.best != snapshot.ranked_trials()[0]:
-        caption += " The winner is not the highest point, because it was chosen on more seeds."
+        caption += " The winner is not the highest point, because one score is partly luck."
     numbers = axis("trial", **({"dtick": 1} if len(snapshot.trials) <= 12 else {}))
     return Chart(
         "history",

@@ -22,7 +22,7 @@ TERMS = (
     "train.precision", BUFFER_SIZE, "method.replay_batch", "search.trials",
     "method.memory_per_class", "method.memory_policy", "train.first_task", "data.train_on_validation",
     "model.frozen", "model.arguments", "model.crop", "model.interpolation", "data.normalise", "data.padding",
-    "search.prune", "search.finalists", "search.training_seed",
+    "search.sampler", "search.prune", "search.finalists", "search.training_seed",
 )  # fmt: skip
 
 
@@ -152,6 +152,11 @@ def unequal_terms(entries: Sequence[Entry]) -> Iterator[str]:
         terms["the trials run"] = len(entry.study.trials) if cut_short else None
         terms["the pretrained weights"] = (record := entry.study.manifest.pretrained) and record.weights[:19]
         terms["the input's size"] = record and " × ".join(map(str, record.input_size))
+        if entry.study.space:
+            earlier = sum(each.trials for each in entry.study.manifest.start_from)
+            terms["the earlier trials that the search began from"] = earlier
+            widened = any(each.automatic for each in entry.study.space_changes)
+            terms["whether lode-tune widened a range"] = "yes" if widened else "no"
         terms["search.protocol"] = entry.study.manifest.config.search.protocol.label
         for path, value in terms.items():
             if value is not None:

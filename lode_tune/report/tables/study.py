@@ -59,7 +59,7 @@ def _values_of(snapshot: StudySnapshot, arm: str) -> str:
     """The arm's values of the searched fields."""
     assert snapshot.selection is not None
     config = snapshot.config_of(snapshot.selection.arms[arm].values)
-    paths = snapshot.manifest.config.search.space
+    paths = snapshot.space
     return describe_values(
         {path: config.value_at(path) for path in paths if config.lode or not path.startswith("lode.")}
     )
@@ -115,7 +115,7 @@ def _score_cell(run: Run | None, driven: bool) -> Cell:
 
 
 def trials_table(snapshot: StudySnapshot) -> Table:
-    paths, best, rows = list(snapshot.manifest.config.search.space), snapshot.best, []
+    paths, best, rows = list(snapshot.space), snapshot.best, []
     for run in snapshot.trials:
         metrics = final_metrics(run)
         rows.append(

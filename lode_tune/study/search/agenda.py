@@ -3,7 +3,15 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from lode_tune.results.optuna_storage import parameter_name
+from lode_tune.config.evidence import SpaceChange
+from lode_tune.config.run import RunConfig
+from lode_tune.config.study_file import Range
+from lode_tune.study.search.finalists import choose_finalists
+from lode_tune.study.search.widening import widened
+from lode_tune.config.space import active
 from lode_tune.config.space import Dimension
 from lode_tune.errors import StudyError
 from lode_tune.results.folder import StudyFolder
@@ -20,6 +28,7 @@ HOPELESS_ERRORS = 3
 HOPELESS_FAILURES = 10
 
 CanStart = Callable[[Run], bool]
+Check = Callable[[RunConfig], object]  # raises ValueError for a config that the method refuses
 
 
 class Agenda:
@@ -31,11 +40,14 @@ class Agenda:
         manifest: Manifest,
         ledger: Ledger,
         dimensions: Sequence[Dimension],
+        check: Check,
         retry: bool,
     ) -> None:
         """With `retry`, a confirmation or replay that failed by an error gets another chance."""
         self._folder, self._manifest, self._ledger, self._retry = folder, manifest, ledger, retry
-        self.proposer = Proposer(manifest, dimensions)
+        self._check, space = check, self.snapshot.space
+        self.proposer = self._proposer([replace(each, domain=space[each.path]) for each in dimensions])
+        self._finalists: list[Run] = []
         self.stage: Stage = "search"
         self.finished = False
         self.planned: dict[Stage, list[Run]] = {}  # the later stages, once their runs are known
@@ -62,7 +74,9 @@ class Agenda:
         """Move past every stage that has nothing left to do. This may record the winner."""
         if self.stage == "search" and self._search_is_over():
             self._require_a_complete_trial()
-            self._begin("confirm", confirmation_runs(self.snapshot))
+            count = self._manifest.config.search.finalists
+            self._finalists = choose_finalists(self._whole_trials(), self.proposer.dimensions, count)
+            self._begin("confirm", confirmation_runs(self.snapshot, self._finalists))
         if self.stage == "confirm" and not any(map(self._is_open, self.planned["confirm"])):
             self._require_a_confirmed_finalist()
             self._begin("replay", self._select())
@@ -106,13 +120,40 @@ class Agenda:
             or self.proposer.must_wait(trials)
         ):
             return False
-        number, seed = len(trials), self._manifest.config.search.training_seed
-        run = new_run(
-            trial_key(number), "search", f"trial {number}", number, seed, self.proposer.propose(trials)
+        number, seed, trials = len(trials), self._manifest.config.search.training_seed, self._whole_trials()
+        changes = self._widen(trials)
+        run = new_run(trial_key(number), "search", f"trial {number}", number, seed, self.proposer.propose(trials))
+        run = run.model_copy(update={"space_changes": changes})
+        all_changes = [*self.snapshot.space_changes, *changes]
+        self._ledger.add_trial(
+            run, {parameter_name(path, all_changes): self.proposer.distributions[path] for path in run.values}
         )
-        self._ledger.add_trial(run, {path: self.proposer.distributions[path] for path in run.values})
         self._waiting.append(run)
         return True
+
+    def _proposer(self, dimensions: Sequence[Dimension]) -> Proposer:
+        return Proposer(self._manifest, dimensions, [each.values for each in self._manifest.start_from])
+
+    def _widen(self, trials: Sequence[Run]) -> list[SpaceChange]:
+        before = {each.path: each for each in self.proposer.dimensions}
+        wider = {each.path: each for each in widened(list(before.values()), trials, self._manifest.config, self._check)}
+        if wider:
+            self.proposer = self._proposer(list((before | wider).values()))
+        return [
+            SpaceChange(trial=len(trials), path=path, before=before[path].domain, after=each.domain, automatic=True)
+            for path, each in wider.items()
+        ]
+
+    def _whole_trials(self) -> list[Run]:
+        """A trial from before a field was searched ran with the file's own value of it."""
+        config, trials = self._manifest.config, self.snapshot.trials
+        for change in (each for each in self._manifest.space_changes if each.before is None):
+            own = {change.path: value} if (value := config.value_at(change.path)) is not None else {}
+            trials[: change.trial] = [
+                run.model_copy(update={"values": active(own | run.values, self.proposer.dimensions)})
+                for run in trials[: change.trial]
+            ]
+        return trials
 
     def _search_is_over(self) -> bool:
         trials = self.snapshot.trials
@@ -131,14 +172,14 @@ class Agenda:
             raise StudyError(f"none of the {len(trials)} trials finished. The commonest cause: {cause}")
 
     def _require_a_confirmed_finalist(self) -> None:
-        if not self.snapshot.confirmed():
+        if not self.snapshot.confirmed(self._finalists):
             cause = next(filter(None, (self._ledger.runs[run.key].reason for run in self.planned["confirm"])))
             raise StudyError(
                 f"every finalist failed on a confirmation seed ({cause}). Raise search.finalists."
             )
 
     def _select(self) -> list[Run]:
-        selection = select_winner(self.snapshot)
+        selection = select_winner(self.snapshot, self._finalists)
         if selection != self.snapshot.selection:
             self._ledger.select(selection.model_copy(update={"timestamp_ms": now_ms()}))
             log.info("The winner of %s is trial %d.", self._manifest.config.name, selection.winner)

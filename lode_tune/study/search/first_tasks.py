@@ -1,7 +1,7 @@
 """Runs that differ only in what can't act in task 1, such as LODE's weights, train that task once for all."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension
@@ -13,8 +13,9 @@ INERT_IN_FIRST_TASK = ("lode",)
 MAX_FIRST_TASKS = 32
 
 
-def distinct_first_tasks(config: RunConfig, dimensions: Sequence[Dimension]) -> float:
-    overridden = {f"train.{name}" for name in config.train.first_task}
+def distinct_first_tasks(config: RunConfig, dimensions: Sequence[Dimension], later: Collection[str]) -> float:
+    """`later` has the paths of the method's fields that can't act in task 1."""
+    overridden = {*later, *(f"train.{name}" for name in config.train.first_task)}
     acting = (each for each in dimensions if each.path.split(".")[0] not in INERT_IN_FIRST_TASK)
     return math.prod(each.size for each in acting if each.path not in overridden)
 
@@ -24,14 +25,15 @@ class FirstTasks:
 
     def __init__(self, manifest: Manifest, dimensions: Sequence[Dimension]) -> None:
         self._manifest = manifest
-        self.distinct = distinct_first_tasks(manifest.config, dimensions)
+        self.distinct = distinct_first_tasks(manifest.config, dimensions, manifest.second_task_fields)
         self._keys: dict[str, str] = {}  # by run
         self._trainers: dict[str, str] = {}  # the run that is training each one
         self._trained: set[str] = set()
 
     def key(self, run: Run) -> str:
         if run.key not in self._keys:
-            config = self._manifest.config.run_config().with_values(run.values)
+            later = dict.fromkeys(self._manifest.second_task_fields)
+            config = self._manifest.config.run_config().with_values(run.values | later)
             sections = config.meaning() | {"train": config.train.for_task(0).model_dump()}
             acting = {name: fields for name, fields in sections.items() if name not in INERT_IN_FIRST_TASK}
             self._keys[run.key] = short_hash([acting, run.seed, run.stage == "replay"])

@@ -10,9 +10,8 @@ from lode_tune.results.snapshot import StudySnapshot, differences
 START = Arm(trial=None, values={})
 
 
-def confirmation_runs(snapshot: StudySnapshot) -> list[Run]:
+def confirmation_runs(snapshot: StudySnapshot, finalists: list[Run]) -> list[Run]:
     """Each finalist on each confirmation seed. A lone finalist has won already."""
-    finalists = snapshot.finalists()
     return [
         new_run(
             confirmation_key(run.trial or 0, seed),
@@ -27,14 +26,14 @@ def confirmation_runs(snapshot: StudySnapshot) -> list[Run]:
     ]
 
 
-def select_winner(snapshot: StudySnapshot) -> Selection:
+def select_winner(snapshot: StudySnapshot, finalists: list[Run]) -> Selection:
     """The winner and the arms to replay. It equals the stored selection where nothing has changed."""
     own, replay = snapshot.manifest.config.run_config(), snapshot.manifest.config.replay
 
     def arm(trial: int | None, values: dict[str, Any]) -> Arm:
         return Arm(trial=trial, values=differences(own.with_values(values), own))
 
-    winner, *runners_up = snapshot.confirmed()[: replay.top]
+    winner, *runners_up = snapshot.confirmed(finalists)[: replay.top]
     arms = {"tuned": arm(winner.trial, winner.values)}
     arms |= {f"runner_up_{rank}": arm(run.trial, run.values) for rank, run in enumerate(runners_up, 1)}
     baselines = {"start": START}
@@ -42,7 +41,7 @@ def select_winner(snapshot: StudySnapshot) -> Selection:
         baselines["coupled"] = arm(None, {**winner.values, "lode": None})
     return Selection(
         trials=len(snapshot.trials),
-        finalists=[run.trial or 0 for run in snapshot.finalists()],
+        finalists=[run.trial or 0 for run in finalists],
         arms=arms | {name: baselines[name] for name in replay.against if name in baselines},
         seeds=replay.seeds,
         timestamp_ms=snapshot.selection.timestamp_ms if snapshot.selection else 0,

@@ -7,7 +7,7 @@ from lode_tune.config.space import Dimension
 from lode_tune.results.folder import StudyFolder
 from lode_tune.results.ledger import Ledger
 from lode_tune.results.records import Manifest, Run
-from lode_tune.study.search.agenda import Agenda
+from lode_tune.study.search.agenda import Agenda, Check
 from lode_tune.study.search.first_tasks import FirstTasks
 from lode_tune.study.search.jobs import Job, Outcome
 from lode_tune.study.search.recording import Recorder
@@ -23,10 +23,11 @@ class Stages:
         manifest: Manifest,
         ledger: Ledger,
         dimensions: Sequence[Dimension],
+        check: Check,
         retry: bool = False,
     ) -> None:
         self.folder, self.manifest, self.ledger = folder, manifest, ledger
-        self.agenda = Agenda(folder, manifest, ledger, dimensions, retry)
+        self.agenda = Agenda(folder, manifest, ledger, dimensions, check, retry)
         self.first_tasks = FirstTasks(manifest, dimensions)
         self._recorder = Recorder(folder, manifest, ledger)
 

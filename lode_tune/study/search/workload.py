@@ -1,7 +1,7 @@
 """How much training a study needs, and how long the rest of it will take."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -21,10 +21,10 @@ class Workload(NamedTuple):
 
 
 def expected_workload(
-    config: StudyConfig, dimensions: Sequence[Dimension], trials: int
+    config: StudyConfig, dimensions: Sequence[Dimension], trials: int, later: Collection[str]
 ) -> dict[Stage, Workload]:
     """For each stage, supposing that no trial fails and that the winner isn't the file's own values."""
-    search, replay, distinct = config.search, config.replay, distinct_first_tasks(config, dimensions)
+    search, replay, distinct = config.search, config.replay, distinct_first_tasks(config, dimensions, later)
     finalists = min(search.finalists, trials)
     confirmed, top = finalists * (finalists > 1), min(replay.top, finalists)
     has_lode = config.lode is not None or any(path.startswith("lode.") for path in search.space)
@@ -46,8 +46,8 @@ class RemainingWork:
 
     def __init__(self, stages: Stages) -> None:
         self._stages = stages
-        proposer = stages.agenda.proposer
-        self._expected = expected_workload(stages.manifest.config, proposer.dimensions, proposer.budget)
+        manifest, proposer = stages.manifest, stages.agenda.proposer
+        self._expected = expected_workload(manifest.config, proposer.dimensions, proposer.budget, manifest.second_task_fields)
         self._timings: dict[int, deque[float]] = defaultdict(lambda: deque(maxlen=TIMINGS_KEPT))
         self.recount()
 

@@ -41,7 +41,7 @@ def simulate(file, workspace, workers, rows_of, seconds_of=lambda job: 1, overri
             folder, manifest = StudyFolder(workspace / prepared.name), prepared.new_manifest()
             stack.enter_context(folder.locked())
             ledger = stack.enter_context(closing(Ledger(folder, manifest)))
-            studies[prepared.name] = Stages(folder, manifest, ledger, prepared.dimensions)
+            studies[prepared.name] = Stages(folder, manifest, ledger, prepared.dimensions, prepared.check)
         queue = JobQueue(
             studies,
             lambda update: found.updates.append((found.now, update)),
