@@ -90,14 +90,13 @@ def scripted(study, workspace, rows_of, overrides=(), jobs=None):
     prepared = prepare(study, overrides)[None]
     folder = StudyFolder(workspace / prepared.name)
     with folder.locked():
-        stored = _stored(folder.path)
-        manifest = continued(prepared, stored, folder.path) if stored else prepared.new_manifest()
-        if not stored:
+        manifest = manifest_for(prepared, folder)
+        if not manifest.ledger_created:
             folder.write_manifest(manifest)
         with closing(Ledger(folder, manifest)) as ledger:
             ledger.mend()
-            if not stored:
-                manifest = manifest.model_copy(update={"ledger_created": True})
+            if manifest != folder.read_manifest() or not manifest.ledger_created:
+                manifest = manifest.model_copy(update={"ledger_created": True, "outcome": "unfinished"})
                 folder.write_manifest(manifest)
             stages = Stages(folder, manifest, ledger, prepared.dimensions, prepared.check)
             stages.advance()
@@ -112,9 +111,13 @@ def scripted(study, workspace, rows_of, overrides=(), jobs=None):
     return StudySnapshot.read(folder.path)
 
 
-def _stored(path):
-    manifest = StudyFolder(path).read_manifest() if (path / "study.json").exists() else None
-    return manifest if manifest and manifest.ledger_created else None
+def manifest_for(prepared, folder):
+    stored = folder.read_manifest() if folder.manifest_file.exists() else None
+    return (
+        continued(prepared, stored, folder.path)
+        if stored and stored.ledger_created
+        else prepared.new_manifest()
+    )
 
 
 @contextmanager

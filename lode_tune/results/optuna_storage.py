@@ -60,7 +60,11 @@ def parameter_name(path: str, changes: Sequence[SpaceChange]) -> str:
         for each in changes
         if each.path == path
         and each.before is not None
-        and not (isinstance(each.before, Range) and isinstance(each.after, Range) and each.before.log == each.after.log)
+        and not (
+            isinstance(each.before, Range)
+            and isinstance(each.after, Range)
+            and each.before.log == each.after.log
+        )
     ]
     return f"{path} from trial {renamings[-1]}" if renamings else path
 

@@ -14,7 +14,7 @@ from lode_tune.migrations import without_retired
 from lode_tune.results.folder import StudyFolder
 from lode_tune.results.image_noise import p_over_images, search_failure
 from lode_tune.results.ledger import read_records
-from lode_tune.results.records import Manifest, Run, Selection, confirmation_key, short_hash, trial_key
+from lode_tune.results.records import Manifest, Run, Selection, confirmation_key, trial_key
 from lode_tune.results.statistics import comparisons, mean_and_std
 
 

@@ -64,7 +64,10 @@ def forecast(prepared: Prepared) -> Forecast:
     options = card.values if card else prepared.step_options(device)
     search, replay = (prepared.timing_setup(final).with_values(options) for final in (False, True))
     measured, workers = probe(search, device), allocation.concurrent
-    workload, stages = expected_workload(config, prepared.dimensions, prepared.trials, prepared.second_task_fields), {}
+    workload, stages = (
+        expected_workload(config, prepared.dimensions, prepared.trials, prepared.second_task_fields),
+        {},
+    )
     for stage, (sequences, first_tasks) in workload.items():
         first, rest = _sequence_seconds(replay if stage == "replay" else search, measured)
         seconds = math.ceil(first_tasks / workers) * first * slowdown

@@ -1,32 +1,26 @@
 """Everything that can be checked and settled about a study before Ray starts."""
 
-import math
 import os
 import uuid
 from collections.abc import Hashable, Mapping
-from functools import cached_property
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
-from lode_tune.results.phrases import describe_values
-from lode_tune.study.starting_values import earlier_studies
-from lode_tune.config.evidence import EarlierStudy, SpaceChange
-from lode_tune.config.validation import check_run
-from lode_tune.config.study_file import automatic_lag
 from lode_tune._version import __version__
 from lode_tune.acceleration.devices import CPU
 from lode_tune.config.card_record import CardRecord
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.config.documents import Overrides, read_documents
-from lode_tune.config.evidence import DataRecord
+from lode_tune.config.evidence import DataRecord, EarlierStudy, SpaceChange
 from lode_tune.config.numerics import Numerics, todays_numerics
 from lode_tune.config.parsing import Document
 from lode_tune.config.space import Dimension, searched_settings
-from lode_tune.config.study_file import CONFIRMATION_SEEDS, USUAL_LAG, StudyConfig
-from lode_tune.config.validation import space_of, validate_study
+from lode_tune.config.study_file import CONFIRMATION_SEEDS, StudyConfig, automatic_lag
+from lode_tune.config.validation import check_run, space_of, validate_study
 from lode_tune.data.class_names import labels_in_use
 from lode_tune.data.dataset import Dataset
 from lode_tune.data.model_input import Pretrained
@@ -37,8 +31,10 @@ from lode_tune.methods import find_method
 from lode_tune.models.timm_models import fetch_pretrained
 from lode_tune.plugins import Code, Sources
 from lode_tune.results.ledger import without_password
+from lode_tune.results.phrases import describe_values
 from lode_tune.results.records import Manifest, now_ms
 from lode_tune.study.search.sampling import trial_budget
+from lode_tune.study.starting_values import earlier_studies
 from lode_tune.training.features import with_random_features
 from lode_tune.training.inputs import read_sources, warn_of_other_numerics
 from lode_tune.training.preflight import review
@@ -124,7 +120,9 @@ class Prepared(Checked):
         _, fixed = searched_settings(self.setup.method.Settings, self.config.search.space)
         values = ", ".join(f"{path} = {self.config.value_at(path)}" for path in fixed)
         unsearched = f" Not searched: {values}." if fixed else ""
-        firsts = "".join(f" From {each.source}: {describe_values(each.values)}." for each in self.start_from[0])
+        firsts = "".join(
+            f" From {each.source}: {describe_values(each.values)}." for each in self.start_from[0]
+        )
         return f"Searched: {', '.join(self.config.search.space) or 'nothing'}.{unsearched}{firsts}"
 
     def starts_outside(self) -> dict[str, Any]:

@@ -6,12 +6,12 @@ from pathlib import Path
 from lode_tune.config.evidence import SpaceChange
 from lode_tune.config.space import Dimension
 from lode_tune.config.study_file import Domain
-from lode_tune.results.snapshot import StudySnapshot
-from lode_tune.study.starting_values import source_name
 from lode_tune.errors import InputError
 from lode_tune.plugins import split_reference
 from lode_tune.results.records import Manifest
+from lode_tune.results.snapshot import StudySnapshot
 from lode_tune.study.preparation import Checked, Prepared, storable
+from lode_tune.study.starting_values import source_name
 from lode_tune.training.identity import BUDGET, changes, edited_files, identity
 
 SOURCE_FOLDER = "source"
@@ -56,7 +56,8 @@ def continued(study: Prepared, stored: Manifest, folder: Path, label: str | None
         raise InputError(
             f"the study in {folder} began with other settings, so its scores would not be comparable:\n"
             f"{''.join(changed)}Put them back, or {how_to_start_afresh(label)}."
-            + " A search space can only grow." * any(line.startswith("  search.space") for line in changed)
+            + " A search space can only grow."
+            * any(line.startswith("  search.space") for line in changed)
         )
     if widenings and (done := widenings[0].trial) >= config.search.trials:
         raise InputError(

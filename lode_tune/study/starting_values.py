@@ -28,12 +28,17 @@ def source_name(place: str) -> str:
 
 
 def earlier_studies(
-    config: StudyConfig, dimensions: Sequence[Dimension], check: Callable[[RunConfig], object], document: Document
+    config: StudyConfig,
+    dimensions: Sequence[Dimension],
+    check: Callable[[RunConfig], object],
+    document: Document,
 ) -> tuple[list[EarlierStudy], list[SpaceChange]]:
     """What each gives this search, and the default ranges that must grow to hold that."""
     places, run = config.search.start_from, config.run_config()
     if len(places) >= config.search.trials:
-        raise document.refuse(FIELD, f"with the file's own values, it needs {len(places) + 1} trials or more.")
+        raise document.refuse(
+            FIELD, f"with the file's own values, it needs {len(places) + 1} trials or more."
+        )
     found, current = [], {each.path: each for each in dimensions}
     for place in places:
         try:
@@ -44,7 +49,9 @@ def earlier_studies(
             raise document.refuse(FIELD, f"can't start from {place}: {error}") from None
         found.append(EarlierStudy(source=source_name(place), values=values, trials=trials, data=fingerprint))
     grown = [
-        SpaceChange(trial=0, path=each.path, before=each.domain, after=current[each.path].domain, automatic=True)
+        SpaceChange(
+            trial=0, path=each.path, before=each.domain, after=current[each.path].domain, automatic=True
+        )
         for each in dimensions
         if current[each.path].domain != each.domain
     ]
@@ -66,7 +73,11 @@ def _read(place: Path) -> tuple[RunConfig, int, str]:
 
 
 def _taken(
-    best: RunConfig, run: RunConfig, current: dict[str, Dimension], check: Callable[[RunConfig], Any], name: str
+    best: RunConfig,
+    run: RunConfig,
+    current: dict[str, Dimension],
+    check: Callable[[RunConfig], Any],
+    name: str,
 ) -> dict[str, Any]:
     """Its values of the searched fields. `current` gets each default range that grows for one."""
     # Another method's field of the same name may mean something else.
@@ -81,7 +92,9 @@ def _taken(
         if not dimension.holds(value):
             nearest = _nearest(dimension, value)
             outcome = "is left out" if nearest is None else f"is tried as {nearest}"
-            log.warning("%s: %s = %s from %s lies outside its range, and %s.", FIELD, path, value, name, outcome)
+            log.warning(
+                "%s: %s = %s from %s lies outside its range, and %s.", FIELD, path, value, name, outcome
+            )
             value = nearest
         values |= {} if value is None else {path: value}
     if not values:

@@ -41,7 +41,9 @@ def progress_tags(manifest: Manifest, status: str, progress: StudyProgress | Non
     """`status` is the parent run's, in MLflow's words."""
     search, seeds = manifest.config.search, len(manifest.config.replay.seeds)
     budget = {"trials": search.trials, "finalists": search.finalists, "replay_seeds": seeds}
-    budget |= {"earlier_trials": sum(each.trials for each in manifest.start_from)} if manifest.start_from else {}
+    budget |= (
+        {"earlier_trials": sum(each.trials for each in manifest.start_from)} if manifest.start_from else {}
+    )
     tags = {f"budget.{name}": str(count) for name, count in budget.items()}
     if status == "FINISHED":
         return tags | {"progress": "finished"}

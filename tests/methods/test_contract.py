@@ -11,7 +11,7 @@ from lode_tune.data.sources import load_dataset
 from lode_tune.data.stream import final_stream
 from lode_tune.methods import METHODS, find_method
 from lode_tune.methods.common.buffers import Memory
-from tests.support import finish, same_state, small_learner, small_stream, snapshot
+from tests.support import finish, same_state, small_config, small_learner, small_stream, snapshot
 
 WITH_LODE = [name for name in METHODS if not find_method(name)[1].no_lode]
 WITHOUT_STEPS = ("ncm", "ranpac")
@@ -76,6 +76,18 @@ def test_a_shared_first_task_equals_a_cold_start(method, stateful):
     borrower.restore(donor.checkpoint())
     cold = finish(stateful(method, lode))
     assert same_state(snapshot(cold.method), snapshot(finish(borrower).method))
+    assert not same_state(snapshot(cold.method), snapshot(finish(donor).method))
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if METHODS[name].second_task_fields])
+def test_so_does_one_that_was_trained_with_other_second_task_fields(method):
+    settings = small_config(method).method.settings
+    others = {f"method.{name}": settings[name] * 2 or True for name in METHODS[method].second_task_fields}
+    donor, borrower = small_learner(method, tasks_done=1), small_learner(method, others)
+    borrower.restore(donor.checkpoint())
+    cold = finish(small_learner(method, others))
+    assert same_state(snapshot(cold.method), snapshot(finish(borrower).method))
+    assert scores(cold) == scores(borrower)
     assert not same_state(snapshot(cold.method), snapshot(finish(donor).method))
 
 

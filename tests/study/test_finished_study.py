@@ -176,7 +176,7 @@ def test_what_mlflow_lost_is_filled_in_once(copy, lost):
     assert outcome_of(copy) == before
 
 
-@pytest.mark.parametrize("change", ["train.epochs=2", "data.split_seed=1", "search.space.lode.C=[1, 2]"])
+@pytest.mark.parametrize("change", ["train.epochs=2", "data.split_seed=1", "search.space.lode.rho=[1, 2]"])
 def test_a_change_of_meaning_is_refused_with_the_difference(copy, cli, change):
     code, _, message = cli("run", copy.parent / "study.yaml", "--workspace", copy.parent, "--set", change)
     assert code == 2 and f"{change.partition('=')[0]}: " in message and " -> " in message

@@ -106,9 +106,7 @@ def _field_axis(snapshot: StudySnapshot, path: str, title: str) -> Json:
 def _against(snapshot: StudySnapshot, path: str) -> Chart:
     scale = axis_of(snapshot, path)
     points = _points(snapshot, lambda run: scale.position(run.values[path]), lambda run: run.score, path)
-    others = " The other searched fields vary from point to point." * (
-        len(snapshot.space) > 1
-    )
+    others = " The other searched fields vary from point to point." * (len(snapshot.space) > 1)
     return Chart(
         f"against-{path.replace('.', '-')}",
         f"Accuracy against {TITLES.get(path, path)}",

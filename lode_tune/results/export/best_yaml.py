@@ -66,7 +66,9 @@ def build_export(snapshot: StudySnapshot, run_ids: Mapping[str, str]) -> dict[st
             sampler_seed=search.seed,
             prune=search.prune,
             lag=None if search.lag == "auto" else search.lag,
-            space=search.model_copy(update={"space": snapshot.space}).model_dump(exclude_defaults=True).get("space", {}),
+            space=search.model_copy(update={"space": snapshot.space})
+            .model_dump(exclude_defaults=True)
+            .get("space", {}),
             when=search.when,
             space_changes=snapshot.space_changes,
             start_from=manifest.start_from,

@@ -5,21 +5,19 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from lode_tune.results.optuna_storage import parameter_name
 from lode_tune.config.evidence import SpaceChange
 from lode_tune.config.run import RunConfig
-from lode_tune.config.study_file import Range
-from lode_tune.study.search.finalists import choose_finalists
-from lode_tune.study.search.widening import widened
-from lode_tune.config.space import active
-from lode_tune.config.space import Dimension
+from lode_tune.config.space import Dimension, active
 from lode_tune.errors import StudyError
 from lode_tune.results.folder import StudyFolder
 from lode_tune.results.ledger import Ledger
+from lode_tune.results.optuna_storage import parameter_name
 from lode_tune.results.records import Manifest, Run, Stage, new_run, now_ms, trial_key
 from lode_tune.results.snapshot import StudySnapshot
+from lode_tune.study.search.finalists import choose_finalists
 from lode_tune.study.search.sampling import Proposer
 from lode_tune.study.search.selection import confirmation_runs, replay_runs, select_winner, start_runs
+from lode_tune.study.search.widening import widened
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +120,9 @@ class Agenda:
             return False
         number, seed, trials = len(trials), self._manifest.config.search.training_seed, self._whole_trials()
         changes = self._widen(trials)
-        run = new_run(trial_key(number), "search", f"trial {number}", number, seed, self.proposer.propose(trials))
+        run = new_run(
+            trial_key(number), "search", f"trial {number}", number, seed, self.proposer.propose(trials)
+        )
         run = run.model_copy(update={"space_changes": changes})
         all_changes = [*self.snapshot.space_changes, *changes]
         self._ledger.add_trial(
@@ -136,11 +136,16 @@ class Agenda:
 
     def _widen(self, trials: Sequence[Run]) -> list[SpaceChange]:
         before = {each.path: each for each in self.proposer.dimensions}
-        wider = {each.path: each for each in widened(list(before.values()), trials, self._manifest.config, self._check)}
+        wider = {
+            each.path: each
+            for each in widened(list(before.values()), trials, self._manifest.config, self._check)
+        }
         if wider:
             self.proposer = self._proposer(list((before | wider).values()))
         return [
-            SpaceChange(trial=len(trials), path=path, before=before[path].domain, after=each.domain, automatic=True)
+            SpaceChange(
+                trial=len(trials), path=path, before=before[path].domain, after=each.domain, automatic=True
+            )
             for path, each in wider.items()
         ]
 

@@ -47,7 +47,9 @@ class RemainingWork:
     def __init__(self, stages: Stages) -> None:
         self._stages = stages
         manifest, proposer = stages.manifest, stages.agenda.proposer
-        self._expected = expected_workload(manifest.config, proposer.dimensions, proposer.budget, manifest.second_task_fields)
+        self._expected = expected_workload(
+            manifest.config, proposer.dimensions, proposer.budget, manifest.second_task_fields
+        )
         self._timings: dict[int, deque[float]] = defaultdict(lambda: deque(maxlen=TIMINGS_KEPT))
         self.recount()
 

@@ -11,7 +11,7 @@ from lode_tune.study.preparation import prepare
 from lode_tune.study.search.job_queue import JobQueue
 from lode_tune.study.search.jobs import Outcome
 from lode_tune.study.search.stages import Stages
-from tests.studies import outcome_with, task_result
+from tests.studies import manifest_for, outcome_with, task_result
 
 
 @dataclass
@@ -38,8 +38,9 @@ def simulate(file, workspace, workers, rows_of, seconds_of=lambda job: 1, overri
     with ExitStack() as stack:
         studies, stored = {}, set()
         for prepared in prepare(file, overrides).values():
-            folder, manifest = StudyFolder(workspace / prepared.name), prepared.new_manifest()
+            folder = StudyFolder(workspace / prepared.name)
             stack.enter_context(folder.locked())
+            manifest = manifest_for(prepared, folder)
             ledger = stack.enter_context(closing(Ledger(folder, manifest)))
             studies[prepared.name] = Stages(folder, manifest, ledger, prepared.dimensions, prepared.check)
         queue = JobQueue(
