@@ -47,14 +47,16 @@ def advice(snapshot: StudySnapshot) -> list[str]:
 def search_history(snapshot: StudySnapshot) -> Iterator[str]:
     """What the search was given beyond its first space and its trials."""
     for each in snapshot.manifest.start_from:
-        yield f"The search began from the best values of {each.source}, which took {counted(each.trials, 'trial')}."
+        effort = counted(each.trials, "trial")
+        yield f"The search began from the best values of {each.source}, which took {effort}."
     for change in snapshot.space_changes:
         now = _described(change.after)
         if change.before is None:
             yield f"{change.path} has been searched since trial {change.trial}, over {now}."
         else:
             who = "lode-tune" if change.automatic else "The study file"
-            yield f"{who} widened {change.path} at trial {change.trial}, from {_described(change.before)} to {now}."
+            before = _described(change.before)
+            yield f"{who} widened {change.path} at trial {change.trial}, from {before} to {now}."
 
 
 def _described(domain: Domain) -> str:
@@ -107,7 +109,10 @@ def _edges(snapshot: StudySnapshot, best: Run) -> Iterator[str]:
         margin = EDGE if isinstance(domain, Range) else 0
         if (share <= margin and low != 0) or share >= 1 - margin:
             side = "low" if share <= margin else "high"
-            yield f"The best {path}, {value}, is at the {side} edge of its range. Try a wider range: the trials so far are kept."
+            yield (
+                f"The best {path}, {value}, is at the {side} edge of its range. "
+                "Try a wider range: the trials so far are kept."
+            )
 
 
 def _newest_task(snapshot: StudySnapshot, best: Run) -> Iterator[str]:

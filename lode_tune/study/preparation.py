@@ -18,6 +18,7 @@ from lode_tune.config.documents import Overrides, read_documents
 from lode_tune.config.evidence import DataRecord, EarlierStudy, SpaceChange
 from lode_tune.config.numerics import Numerics, todays_numerics
 from lode_tune.config.parsing import Document
+from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension, searched_settings
 from lode_tune.config.study_file import CONFIRMATION_SEEDS, StudyConfig, automatic_lag
 from lode_tune.config.validation import check_run, space_of, validate_study

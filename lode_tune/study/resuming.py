@@ -24,7 +24,7 @@ class CodeChangedError(InputError):
 
 
 def continued(study: Prepared, stored: Manifest, folder: Path, label: str | None = None) -> Manifest:
-    """The stored manifest with the file's budget and any wider space. A change to what a score means is refused."""
+    """The stored manifest with the file's budget and any wider space. Any other change is refused."""
     settled = {}
     for path in SETTLED_ONCE:
         wish, kept = study.asked.value_at(path), stored.config.value_at(path)
