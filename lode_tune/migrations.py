@@ -38,6 +38,9 @@ _ADDED_SETTINGS: dict[str, Values] = {
     "podnet": {"brightness": 0.0},
     "scr": {"augment_first_view": False},
 }
+# Beside these, a default that has changed is now `auto`.
+_NEW_DEFAULTS = ("train.lr", "train.first_task.lr")
+_NEW_SINCE_FORMAT_1 = (("icarl", "train.weight_decay"),)
 # Modules of lode_tune.learning, from which a user's stored code may import. The first that matches counts.
 _MOVED = {
     r"methods\.(base|buffer_settings|closed_form|families)": r"methods.common.\1",
@@ -46,7 +49,8 @@ _MOVED = {
     "loss": "methods.common.lode_loss",
     "optimisation": "methods.common.optimiser",
     "networks": "models",
-    "metrics": "metrics",
+    "(metrics|acceleration)": r"\1",
+    "(learner|scoring|stepping)": r"training.loop.\1",
 }
 
 
@@ -100,16 +104,20 @@ def todays_settings(stored: Values, declared: Collection[str]) -> Values:
     """For a user's class, which has the retired and the added fields of a bundled one if it extends that."""
     added = {name: value for each in _ADDED_SETTINGS.values() for name, value in each.items()}
     retired = {name for each in _RETIRED_SETTINGS.values() for name in each if name not in declared}
-    if stored.get("memory_size") and stored.get(
-        "memory_per_class"
-    ):  # it gave the latter a meaning of its own
-        retired |= {"memory_size", "memory_policy"}
     return {name: added[name] for name in declared if name in added} | _without(stored, retired)
 
 
 def without_retired(values: Mapping[str, Any], method: str) -> Values:
     """Values by path, as a ledger holds a trial's. The ledger keeps them, because its keys hash them."""
-    return _without(values, _retired_paths(method))
+    retired = _retired_paths(method)
+    return _without(values, [*retired, *(f"search.space.{path}" for path in retired)])
+
+
+def has_another_default(path: str, method: str, core: int) -> bool:
+    """Whether a file that leaves the field out may have meant another value under those numerics."""
+    added = [f"method.{name}" for each in _ADDED_SETTINGS.values() for name in each]
+    added += [f"{section}.{name}" for section, each in _ADDED.items() for name in each]
+    return path in _NEW_DEFAULTS or (core == 1 and (path in added or (method, path) in _NEW_SINCE_FORMAT_1))
 
 
 def _retired_paths(method: str) -> Values:

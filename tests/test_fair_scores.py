@@ -16,6 +16,7 @@ from lode_tune.report.comparison.verdict import Ranking
 from lode_tune.report.sentences import opening_sentence
 from lode_tune.results.export.best_yaml import build_export
 from lode_tune.results.image_noise import sign_test
+from lode_tune.training.loop import stepping
 from lode_tune.training.loop.learner import Learner
 from lode_tune.training.setup import Setup
 from tests.report.sample_studies import entries, sound_study, with_run
@@ -42,7 +43,10 @@ def test_the_work_between_tasks_counts_as_training_and_scoring_does_not(monkeypa
     for hook, seconds in {"start_task": 10, "end_task": 100, "before_scoring": 1000}.items():
         setattr(learner.method, hook, lambda seconds=seconds: clock.append(clock[-1] + seconds))
     monkeypatch.setattr(time, "perf_counter", lambda: clock[-1])
-    assert learner.learn_task().train_seconds == 110
+    build = stepping.Optimiser
+    monkeypatch.setattr(stepping, "Optimiser", lambda *parts: clock.append(clock[-1] + 5) or build(*parts))
+    result = learner.learn_task()
+    assert (result.train_seconds, result.boundary_seconds) == (110, 110) and result.warmup_seconds >= 5
 
 
 def test_each_images_hits_add_up_to_each_objective_also_after_a_restore():

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import mlflow
 import numpy as np
+import pandas as pd
 import pytest
 
 import lode_tune
@@ -13,7 +14,7 @@ from lode_tune.config.data_fields import DataConfig
 from lode_tune.config.numerics import CORE
 from lode_tune.data.sources import load_dataset
 from lode_tune.methods import METHODS
-from lode_tune.migrations import FORMAT
+from lode_tune.migrations import FORMAT, without_retired
 from tests.studies import ROOT, assert_tracked
 
 SAMPLES = ROOT / "tests" / "formats"
@@ -76,6 +77,26 @@ def test_a_stored_model_of_each_method_gives_the_scores_that_it_gave(folder):
     assert model.scores(images) == pytest.approx(np.array(recorded), rel=1e-3, abs=1e-4)
 
 
+def test_a_stored_model_opens_whose_class_gave_the_buffers_fields_its_own_meaning(tmp_path):
+    copy = shutil.copytree(SAMPLES / "2" / "models" / "own", tmp_path / "own")
+    stored = json.loads((copy / "predictor.json").read_text())
+    stored["config"]["method"] |= {"memory_per_class": 3, "memory_policy": "fifo"}
+    fields = "WEIGHT; memory_size: int = 16; memory_per_class: int = 3; memory_policy: str = 'fifo'"
+    for code in stored["sources"].values():
+        code["main"] = code["main"].replace("= WEIGHT", f"= {fields}")
+    (copy / "predictor.json").write_text(json.dumps(stored))
+    images = load_dataset(DataConfig(source="digits", classes=[0, 1, 2, 3])).test.images[::15]
+    recorded = np.array(json.loads((SAMPLES / "2" / "models" / "scores.json").read_text())["own"])
+    assert lode_tune.load_model(copy, trust_code=True).scores(images) == pytest.approx(recorded, abs=1e-3)
+
+
+def test_nobody_is_told_to_delete_an_earlier_releases_model(tmp_path):
+    copy = shutil.copytree(SAMPLES / "2" / "trained", tmp_path / "trained")
+    shutil.copy(SAMPLES / "2" / "models" / "bic" / "state.pt", copy)  # whole, but of another shape
+    with pytest.raises(lode_tune.InputError, match=r"28b1a49.*Open it with load_model"):
+        lode_tune.train(SAMPLES / "2" / "study.yaml", output=copy)
+
+
 @earlier_releases
 def test_a_run_with_nothing_to_train_rewrites_the_files_and_keeps_the_records(workspace, cli):
     folder = workspace / "finished"
@@ -115,6 +136,19 @@ def test_a_run_that_would_train_is_refused(workspace, cli, name, change, cause):
 
 
 @earlier_releases
+def test_a_line_that_was_deleted_is_a_change_too(workspace, cli):
+    file = workspace / "study.yaml"
+    file.write_text(file.read_text().replace(" memory_size: 50,", ""))
+    code, _, said = run(cli, workspace, "finished")
+    assert code == 2 and "method.memory_size: 50 -> 500" in said
+
+
+def test_a_retired_field_that_was_searched_is_no_change():
+    stored = {"search.space.method.lookahead_skips_frozen": [True, False], "search.space.train.lr": [1, 2]}
+    assert list(without_retired(stored, "mir")) == ["search.space.train.lr"]
+
+
+@earlier_releases
 def test_an_earlier_export_is_trained_with_todays_code_and_names_its_release(workspace, cli):
     export, release = workspace / "finished" / "best.yaml", RELEASES[workspace.name]
     code, printed, said = cli("train", export, "--json")
@@ -146,6 +180,9 @@ def test_studies_of_other_numerics_are_not_paired(tmp_path, cli):
     folders = [shutil.copytree(path / "finished", tmp_path / path.name / "finished") for path in STORED[-2:]]
     code, _, said = cli("report", *folders, "--output", tmp_path / "both.html")
     assert code == 0 and "they differ in their numerics" in said and "There is no verdict" in said
+    table = pd.read_csv(tmp_path / "both.csv")
+    (old,) = (column for column in table if RELEASES["2"] in column)
+    assert table[old].count() == 1
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from lode_tune.errors import InputError
 from lode_tune.report.comparison.files import comparison_files, write_comparison
 from lode_tune.report.comparison.tables import paper_table
 from lode_tune.report.comparison.verdict import Ranking
-from lode_tune.report.pages.cards import INDEX, has_index, read_card
+from lode_tune.report.pages.cards import INDEX, has_index, is_left_out, read_card
 from lode_tune.report.pages.overwriting import (
     PAGE_SUFFIXES,
     TABLE_SUFFIXES,
@@ -21,6 +21,7 @@ from lode_tune.report.pages.workspace_index import can_have_index, write_index
 from lode_tune.report.tables.study import results_table
 from lode_tune.report.tables.table import Table
 from lode_tune.results.folder import StudyFolder
+from lode_tune.results.phrases import listed
 from lode_tune.results.snapshot import StudySnapshot
 
 REMEDY = "Choose another name with --output."
@@ -38,6 +39,11 @@ def write_requested(folders: Sequence[Path], output: Path | None) -> tuple[list[
         return _write_workspace(first.path), None
     studies = [StudySnapshot.read(folder) for folder in folders]
     ranking = Ranking(studies) if len(studies) > 1 else None
+    if ranking and (outdated := [each.name for each in studies if _is_outdated(each.folder)]):
+        raise InputError(
+            f"the code of {listed(outdated)} has been edited since it ran, so its scores can't join a table. "
+            "Leave it out, or tune it afresh with `run --redo`."
+        )
     path = Path(
         os.path.abspath((output or (Path("comparison.html") if ranking else first.report_file)).expanduser())
     )
@@ -56,6 +62,10 @@ def write_requested(folders: Sequence[Path], output: Path | None) -> tuple[list[
     if has_index(first.path.parent) and first.path.parent in path.parents:
         write_index(first.path.parent)
     return written, ranking
+
+
+def _is_outdated(folder: StudyFolder) -> bool:
+    return is_left_out(folder.report_file, folder.path.parent)
 
 
 def _results_of(study: StudySnapshot) -> Table:

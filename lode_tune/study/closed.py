@@ -11,7 +11,7 @@ from lode_tune.data.dataset import Dataset
 from lode_tune.data.sources import load_dataset
 from lode_tune.errors import InputError
 from lode_tune.files import bundled
-from lode_tune.migrations import without_retired
+from lode_tune.migrations import has_another_default, without_retired
 from lode_tune.models.timm_models import fetch_pretrained
 from lode_tune.results.folder import StudyFolder
 from lode_tune.results.ledger import Ledger
@@ -63,7 +63,7 @@ class Closed(Checked):
         raise InputError("the data or the weights, as they are read today, are not those of the study.")
 
     def _changes(self) -> list[str]:
-        """Only what the user has written counts, as a default or a bundled study may have changed since."""
+        """A default or a bundled study that has changed since is no change of the user's."""
         began = self.stored.config
         if _places(began) != _places(self.config):
             try:
@@ -71,21 +71,27 @@ class Closed(Checked):
             except InputError as error:
                 return [str(error)]
         before, after = without_retired(identity(began), began.method.name), identity(self.config)
-        paths = [path for path in before | after if self._is_asked_for(path, after)]
+        paths = [path for path in before | after if self._is_asked_for(path, after, path in before)]
         return changes(*({path: each.get(path) for path in paths} for each in (before, after)))
 
-    def _is_asked_for(self, path: str, fields: dict[str, object]) -> bool:
+    def _is_asked_for(self, path: str, fields: dict[str, object], existed: bool) -> bool:
         if fields.get(path) == "auto" or (path in SETTLED_ONCE and fields.get(path) is True):
             return False
         if path.startswith(SPACE):
             return self._is_written(path) or (path not in fields and self._is_written(SPACE))
         if path.startswith("lode.") and self.stored.config.lode is None:
             return self._is_written("lode")
-        return path == "method.name" or path not in fields or self._is_written(path)
+        if path == "method.name" or path not in fields or self._is_written(path):
+            return True
+        name, core = self.config.method.name, self.stored.numerics.core
+        return existed and self._place(path) is None and not has_another_default(path, name, core)
 
     def _is_written(self, path: str) -> bool:
-        place = self.document.places.get(tuple(map(fold_key, path.split("."))))
+        place = self._place(path)
         return place is not None and not place.startswith(str(bundled("search_spaces")))
+
+    def _place(self, path: str) -> str | None:
+        return self.document.places.get(tuple(map(fold_key, path.split("."))))
 
 
 def _places(config: RunConfig) -> dict[str, object]:

@@ -104,13 +104,17 @@ class OutputFolder:
         settings = {name: value for name, value in description["settings"].items() if name in names}
         return identity(RunConfig.model_validate(description["config"]), pretrained=record) | settings
 
-    def _require_todays_numerics(self) -> None:
-        """A finished run of other numerics is only read."""
+    def _other_numerics(self) -> str | None:
         stored, today = (
             Numerics.model_validate(each["numerics"]) for each in (self.origin, self._description)
         )
-        if stored != today:
-            fact = f"the run in {self._path} {other_numerics(stored, today, self.origin['release'])}"
+        if stored == today:
+            return None
+        return f"the run in {self._path} {other_numerics(stored, today, self.origin['release'])}"
+
+    def _require_todays_numerics(self) -> None:
+        """A finished run of other numerics is only read."""
+        if fact := self._other_numerics():
             if not self._learner.finished:
                 raise InputError(f"{fact}, so it can't go on. To start afresh, choose another folder.")
             log.warning("%s. This is its stored result. To train afresh, choose another folder.", fact)
@@ -122,5 +126,7 @@ class OutputFolder:
         try:
             self._learner.restore(file.read_bytes())
         except Exception as error:  # a cut-off file can fail in any layer of the reader
+            if fact := self._other_numerics():  # the state may be whole, and only of another shape
+                raise InputError(f"{fact}. Open it with load_model, or choose another folder.") from None
             raise InputError(f"{file} is damaged ({error}). Delete it to train again from task 1.") from None
         log.info("Carrying on in %s after task %d.", self._path, len(self._learner.history))

@@ -136,7 +136,7 @@ def test_an_export_reruns_in_another_folder_without_the_code_and_with_the_data_e
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("local_ray")
-def test_workers_run_the_pinned_text_and_an_edit_stops_only_its_entries(project, caplog):
+def test_workers_run_the_pinned_text_and_an_edit_stops_only_its_entries(project, caplog, cli):
     compare = {"mine": {"method": {"name": "mine.py:Mine"}}, "er": {}}
     study, late = write_study(project, search={"trials": 2}, compare=compare), project / "late.py"
     run_studies(study, project, listener=lambda update: late.write_text("raise RuntimeError('edited')"))
@@ -149,12 +149,16 @@ def test_workers_run_the_pinned_text_and_an_edit_stops_only_its_entries(project,
     assert "mine is left out" in caplog.text and "--redo mine" in caplog.text
     assert set(pd.read_csv(project / "small-seeds.csv").label) == {"er"}
     assert "mine &" not in (project / "small.tex").read_text("utf-8")
+    by_hand = ["report", project / "small-mine", project / "small-er", "--output", project / "both.tex"]
+    code, _, said = cli(*by_hand)
+    assert code == 2 and "small-mine has been edited" in said and not (project / "both.tex").exists()
 
     late.write_text("FACTOR = 0.5")
     earlier = outcome_of(project / "small-mine")
     redone = lode_tune.run_study(study, workspace=project, overrides={"search.trials": 3}, redo="mine")
     assert set(redone.seeds.label) == {"er", "mine"} and len(redone["mine"].trials) == 3
     assert outcome_of(project / ".set-aside" / "small-mine-1") == earlier
+    assert cli(*by_hand)[0] == 0
 
 
 @pytest.mark.parametrize(

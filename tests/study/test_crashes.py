@@ -1,4 +1,4 @@
-"""Drivers that are killed, interrupted or started together. store/test_cut_points.py has more kills."""
+"""Drivers that are killed, interrupted or started together. test_cut_points.py has more kills."""
 
 import signal
 from contextlib import suppress

@@ -13,7 +13,7 @@ from lode_tune.config.section import Section
 from lode_tune.data.batches import Batch, TrainingRows
 from lode_tune.data.stream import Stream, Task
 from lode_tune.errors import InputError
-from lode_tune.methods.common.buffer_settings import BufferSettings
+from lode_tune.methods.common.buffer_settings import CHECKED, BufferSettings
 from lode_tune.methods.common.buffers import BalancedReservoir, Reservoir
 from lode_tune.methods.common.lode_loss import NewTaskLoss
 from lode_tune.methods.common.optimiser import Optimiser
@@ -70,7 +70,7 @@ class Method(nn.Module):
         # Not the whole config: a shared first task is sound only while no method can see rho or C.
         # For the same reason, it sees the later tasks' training fields only once they apply.
         self.train_config = config.train.for_task(0)
-        self.settings = self.Settings.model_validate(config.method.settings)
+        self.settings = self.Settings.model_validate(config.method.settings, context=CHECKED)
         self.generator = generator
         self.data = TrainingRows(stream, config.data, generator)
         is_large = stream.pretrained and not stream.holds_features

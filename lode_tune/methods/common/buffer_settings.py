@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
 from lode_tune.config.run import Count
 from lode_tune.config.section import Section, accepted
+
+CHECKED = "checked"  # the context of settings that were accepted when their config was read
 
 
 class BufferSettings(Section):
@@ -19,8 +21,9 @@ class BufferSettings(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _one_size(cls, values: Any) -> Any:
-        if not isinstance(values, dict):
+    def _one_size(cls, values: Any, info: ValidationInfo) -> Any:
+        # A stored model may have both sizes, where its class gave one a meaning of its own.
+        if not isinstance(values, dict) or (info.context == CHECKED and values.get("memory_size")):
             return values
         if values.get("memory_per_class", cls.model_fields["memory_per_class"].default) is None:
             return {key: value for key, value in values.items() if (key, value) != ("memory_size", None)}

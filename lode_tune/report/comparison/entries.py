@@ -117,10 +117,14 @@ def distinct_labels(studies: Sequence[StudySnapshot]) -> list[str]:
 
 def settings_of(entries: Sequence[Entry]) -> dict[Entry, str]:
     """The title of each entry's column in a table for a paper: its data, tasks and replay buffer size."""
+    mixed = len({entry.pairing["numerics"] for entry in entries}) > 1
 
     def scored_on(entry: Entry) -> str:
-        objective = entry.study.objective
-        return data_title(entry.config) + ("" if objective == "accuracy" else f", {spelled_out(objective)}")
+        objective, manifest = entry.study.objective, entry.study.manifest
+        details = [] if objective == "accuracy" else [spelled_out(objective)]
+        if mixed and entry.pairing["numerics"] != (CORE, False):
+            details.append(f"lode-tune {manifest.release}")
+        return ", ".join([data_title(entry.config), *details])
 
     def size(entry: Entry) -> Any:
         return entry.term(BUFFER_SIZE) or entry.term("method.memory_per_class")

@@ -106,7 +106,7 @@ def paper_table(ranking: Ranking) -> Table:
         rows.append([Cell(name), *(cells.get(column, "") for column in columns), *details.values()])
     notes = [*_notes(ranking), *([MARKS_NOTE] if marks else [])]
     if len(columns) > 1:
-        notes.append("The columns differ in their data, tasks, replay buffer size or metric.")
+        notes.append("The columns differ in their data, tasks, replay buffer size, metric or release.")
     wordy = {"winner", "backward transfer", *LONG_TITLES, "verdict", "studies"}
     table = Table.of(["method", *columns, *details], rows, notes, wordy)
     return table.without_empty_columns()

@@ -65,6 +65,11 @@ def comparisons_in(workspace: Path) -> dict[Path, Card]:
     return {page: card for page, card in cards.items() if card and card.kind == "comparison"}
 
 
+def is_left_out(report: Path, workspace: Path) -> bool:
+    """Whether the study's comparison has found its code edited."""
+    return any(link(page, report) in card.left_out for page, card in comparisons_in(workspace).items())
+
+
 def has_index(workspace: Path) -> bool:
     card = read_card(workspace / INDEX)
     return card is not None and card.kind == "index"

@@ -61,7 +61,7 @@ class Learner:
             entered = time.perf_counter()
             with self.task(index) as stepper:
                 rows = self.method.training_rows()
-                started = time.perf_counter()
+                started, preparing = time.perf_counter(), stepper.warmup_seconds
                 for epoch in range(train.epochs):
                     self.start_epoch(stepper, epoch)
                     shuffled = rows[torch.randperm(len(rows), generator=order).to(self.device)]
@@ -100,7 +100,7 @@ class Learner:
                 new_old_loss=new_old,
                 steps=int(stepper.steps) + self.method.boundary_steps,
                 train_seconds=seconds - scoring_seconds - stepper.warmup_seconds,
-                boundary_seconds=seconds - looping,
+                boundary_seconds=seconds - looping - preparing,
                 class_hits=[] if index else hits_by_class(scores, self.stream),
                 hits=after_task(
                     earlier_hits, scores.hits, scores.weights, self.stream.scored.known_groups(), anytime_hits

@@ -22,8 +22,9 @@ class Stepper:
     def __init__(self, method: Method) -> None:
         self.method = method
         self.train = method.train_config
+        began = time.perf_counter()
         self.optimiser = Optimiser(method.parameters(), self.train, backbone_of(method))
-        self.warmup_seconds = 0.0
+        self.warmup_seconds = time.perf_counter() - began  # a process's first one imports much of torch
         self.steps = torch.zeros((), dtype=torch.int64, device=method.generator.device)
         self.replay: Step | None = None
         self.graph_failure: str | None = None
