@@ -82,7 +82,7 @@ def _taken(
     """Its values of the searched fields. `current` gets each default range that grows for one."""
     # Another method's field of the same name may mean something else.
     same_method = len({each.method.name.rpartition(":")[2] for each in (best, run)}) == 1
-    values = {}
+    values: dict[str, Any] = {}
     for path, dimension in current.items():
         if (value := best.value_at(path)) is None or (path.startswith("method.") and not same_method):
             continue

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -30,9 +31,10 @@ from lode_tune.models.outside_backbones import TimmBackbone
 
 log = logging.getLogger(__name__)
 
-CACHE_FORMAT = 3  # raise it whenever the same weights, preprocessing and images would give other features
+CACHE_FORMAT = 4  # raise it whenever the same weights, preprocessing and images would give other features
 IMAGES_A_PIECE = 256
 GPU_BATCH = 64
+CPU_BATCH_PIXELS = 16 * 64 * 64  # a larger batch gains little, and a lone image would pay for all of it
 
 Features = NDArray[np.float32]  # N × 1 × 1 × D, in the images' place
 # Given a function that reads each piece, it yields each piece's position and its features, in any order.
@@ -42,7 +44,7 @@ EmbedPieces = Callable[[list[Callable[[], Pixels]]], Iterable[tuple[int, Feature
 class Embedder:
     """An image's features must not depend on how the work is spread, yet a batch's size changes the rounding.
 
-    So a CPU takes each image alone and on one thread, and a GPU's batches are all filled to one size.
+    So the batches are all filled to one size, and a CPU takes each on one thread.
     """
 
     def __init__(self, pretrained: Pretrained, train: TrainConfig, device: torch.device) -> None:
@@ -51,6 +53,7 @@ class Embedder:
         backbone = TimmBackbone(pretrained).freeze()
         self._network = Network(backbone, torch.nn.Identity(), train.precision == "bf16").to(device)
         self._normalisation = [torch.tensor(values, device=device) for values in pretrained.normalisation]
+        self._batch_size: int | None = None
 
     def __call__(self, pixels: Pixels) -> Features:
         with arithmetic(self._train, self._device, seed=0):
@@ -64,9 +67,22 @@ class Embedder:
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    @torch.no_grad()
     def _embed(self, pixels: Pixels) -> Features:
-        size = 1 if self._device.type == "cpu" else GPU_BATCH
+        self._batch_size = self._batch_size or self._safe_batch_size(pixels.shape[1:])
+        return self._in_batches(pixels, self._batch_size)
+
+    def _safe_batch_size(self, shape: tuple[int, ...]) -> int:
+        if self._device.type != "cpu":
+            return GPU_BATCH
+        if (size := CPU_BATCH_PIXELS // math.prod(self._pretrained.record.input_size)) <= 1:
+            return 1
+        # Nothing promises that a kernel rounds each row of a batch alike.
+        noise = np.random.default_rng(0).integers(256, size=(1, *shape), dtype=np.uint8)
+        features = self._in_batches(noise.repeat(size, axis=0), size)
+        return size if (features == features[0]).all() else 1
+
+    @torch.no_grad()
+    def _in_batches(self, pixels: Pixels, size: int) -> Features:
         filled = np.pad(pixels, [(0, -len(pixels) % size), (0, 0), (0, 0), (0, 0)])
         batches = to_device(filled, self._device).split(size)
         inputs = (network_input(batch, self._pretrained, *self._normalisation) for batch in batches)

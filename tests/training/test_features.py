@@ -5,11 +5,13 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 
 import lode_tune
 from lode_tune.data.cache_files import read_arrays
 from lode_tune.data.cache_size import cached_files
 from lode_tune.methods import METHODS, find_method
+from lode_tune.models.network import Network
 from lode_tune.training import features
 from tests.pretrained import pretrained_config, quick_only, write_weights
 
@@ -119,6 +121,18 @@ def test_neither_threads_nor_pieces_change_a_feature(folder, tmp_path, monkeypat
         lode_tune.train(pretrained_config(folder, "ncm", name, train={"threads": threads}))
     assert len(features_in(tmp_path / "1")) == 144
     assert features_in(tmp_path / "1") == features_in(tmp_path / "3")
+
+
+def test_a_kernel_that_rounds_by_the_row_changes_no_feature(folder, tmp_path, monkeypatch):
+    forward = Network.forward
+    monkeypatch.setattr(
+        Network, "forward", lambda self, x: forward(self, x) + 1e-4 * torch.arange(len(x))[:, None]
+    )
+    for piece in (256, 7):
+        monkeypatch.setenv("LODE_TUNE_CACHE", str(tmp_path / str(piece)))
+        monkeypatch.setattr(features, "IMAGES_A_PIECE", piece)
+        lode_tune.train(pretrained_config(folder, "ncm"))
+    assert features_in(tmp_path / "256") == features_in(tmp_path / "7") != {}
 
 
 @pytest.mark.parametrize("place", [0, 40])

@@ -17,7 +17,7 @@ class Sgd:
         self.momentum, self.weight_decay = momentum, weight_decay
         self.state: dict[Tensor, dict[str, Tensor]] = {}
         # One launch takes tensors of one type.
-        self.param_groups = [
+        self.param_groups: list[dict[str, Any]] = [
             group | {"params": [parameter for parameter in group["params"] if parameter.dtype == dtype]}
             for group in groups
             for dtype in {parameter.dtype for parameter in group["params"]}

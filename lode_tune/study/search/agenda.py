@@ -64,7 +64,8 @@ class Agenda:
         """How many of the current stage's sequences have ended, and how many it has."""
         if self.stage == "search":
             trials = self.snapshot.trials
-            return sum(run.state != "running" for run in trials), max(self.proposer.budget, len(trials))
+            budget = self.proposer.budget_after(trials)
+            return sum(run.state != "running" for run in trials), max(budget, len(trials))
         planned = self.planned[self.stage]
         return sum(not self._is_open(run) for run in planned), len(planned)
 
@@ -113,7 +114,7 @@ class Agenda:
     def _propose(self) -> bool:
         trials = self.snapshot.trials
         if (
-            len(trials) >= self.proposer.budget
+            len(trials) >= self.proposer.budget_after(trials)
             or self._is_hopeless(trials)
             or self.proposer.must_wait(trials)
         ):
@@ -162,7 +163,7 @@ class Agenda:
 
     def _search_is_over(self) -> bool:
         trials = self.snapshot.trials
-        no_more = len(trials) >= self.proposer.budget or self._is_hopeless(trials)
+        no_more = len(trials) >= self.proposer.budget_after(trials) or self._is_hopeless(trials)
         return no_more and all(run.state != "running" for run in trials)
 
     def _is_hopeless(self, trials: Sequence[Run]) -> bool:
