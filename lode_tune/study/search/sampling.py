@@ -55,18 +55,14 @@ class Proposer:
     def propose(self, trials: Sequence[Run]) -> dict[str, Any]:
         """The values of the trial that follows `trials`."""
         tried, given = {self._point(run.values) for run in trials}, self._given_values(trials)
-        for drawn in self._suggestions(trials):
+        draws = self._suggestions(trials)
+        if all(math.isfinite(dimension.size) for dimension in self.dimensions):
+            # A point that `given` overwrites isn't used up, so it mustn't come from the study's own pass.
+            draws = chain(draws, self._grid_points() if given else self._grid)
+        for drawn in draws:
             if self._point(values := drawn | given) not in tried:
                 break
-        else:
-            # Only rounding can leave a continuous range without an untried value.
-            if all(math.isfinite(dimension.size) for dimension in self.dimensions):
-                self._grid = self._grid_points() if given else self._grid
-                values = (
-                    next(point for point in self._grid if self._point(point | given) not in tried) | given
-                )
-                self._grid = self._grid_points() if given else self._grid
-        return active(values, self.dimensions)
+        return active(values, self.dimensions)  # a repeat only if rounding has left a range no other value
 
     def _given_values(self, trials: Sequence[Run]) -> dict[str, Any]:
         """The first of the opening's values that no trial has had."""

@@ -87,7 +87,7 @@ def test_a_shared_first_task_is_trained_once_and_the_time_left_falls_steadily(tm
     assert forecasts == pytest.approx([found.now] * len(forecasts))
 
 
-@pytest.mark.parametrize(("workers", "lag"), [(1, 8), (4, 8), (16, 32)])
+@pytest.mark.parametrize(("workers", "lag"), [(1, 3), (3, 3), (4, 8), (16, 32)])
 def test_the_lag_rises_with_the_workers(tmp_path, workers, lag):
     assert prepare(study(tmp_path), ())[None].new_manifest(workers=workers).config.search.lag == lag
 

@@ -1,0 +1,44 @@
+"""How good a config each search finds for the steps that it spends: `python -m benchmarks.search`.
+
+`replay` runs the searches on the recordings. `record CIFAR.npz` trains whatever the recordings lack.
+"""
+
+import argparse
+from pathlib import Path
+
+import torch
+
+from benchmarks.search.problems import PROBLEMS
+from benchmarks.search.recorder import record
+from benchmarks.search.replay import SEARCHES, VARIANTS
+from benchmarks.search.tables import BASELINE, judged, table
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    recording, replay = commands.add_parser("record"), commands.add_parser("replay")
+    recording.add_argument("cifar", type=Path, help="a sample of CIFAR-10 with 500 training images a class")
+    replay.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS))
+    replay.add_argument("--repeats", type=int, default=48, help="12 give each seed and fold each part once")
+    replay.add_argument("--filling", choices=["linear", "nearest"], default="linear")
+    replay.add_argument("--variants", action="store_true", help="of the default, in the other rivals' place")
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    if options.command == "record":
+        for name in PROBLEMS:
+            record(name, options.cifar)
+        return
+    searches = {label: SEARCHES[label] for label in ("default", BASELINE)}
+    searches |= VARIANTS if options.variants else SEARCHES
+    scores = {
+        name: {
+            label: judged(name, each, options.repeats, options.filling) for label, each in searches.items()
+        }
+        for name in options.problems
+    }
+    print(*table(scores), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
