@@ -11,7 +11,7 @@ from benchmarks.search.tables import BUDGETS, table
 
 def recording_of(grid):
     scores = np.reshape(grid, (-1, FOLDS)).tolist()
-    return Recording(dimensions=[], start={}, axes={"train.lr": [0.01, 1.0]}, scores=scores)
+    return Recording(dimensions=[], start={}, steps=1, axes={"train.lr": [0.01, 1.0]}, scores=scores)
 
 
 @pytest.mark.parametrize("name", PROBLEMS)

@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,27 +25,34 @@ from lode_tune.training.setup import Setup
 from lode_tune.training.step_options import settle_step_options
 
 
-def record(name: str, cifar: Path) -> None:
-    problem, file = PROBLEMS[name], FOLDER / f"{name}.json"
-    setup, dimensions = _prepared(name, cifar)
-    start = {each.path: setup.config.value_at(each.path) for each in dimensions}
-    recording = (
-        read(name) if file.exists() else Recording(dimensions=dimensions, start=start, axes=problem.axes)
-    )
-    held = setup.stream.scored
-    # Only the last scores are kept, so those after each task may rest on one image a class.
-    setup = setup.on(replace(setup.stream, scored=held.take(_place_in_class(held) == 0)))
-    runs = list(itertools.product(itertools.product(*problem.axes.values()), range(SEEDS)))
-    for point, seed in runs[len(recording.scores) :]:
-        learner = Learner(setup.with_values(dict(zip(problem.axes, point, strict=True))), 100 + seed)
+class Trainer:
+    """Trains a problem's sequence, and scores it on the training images that were held out."""
+
+    def __init__(self, name: str, cifar: Path) -> None:
+        setup, self.dimensions = _prepared(name, cifar)
+        self._held = held = setup.stream.scored
+        # Only the last scores are kept, so those after each task may rest on one image a class.
+        self.setup = setup.on(replace(setup.stream, scored=held.take(_place_in_class(held) == 0)))
+
+    def fold_scores(self, values: dict[str, Any], seed: int) -> list[float]:
+        learner = Learner(self.setup.with_values(values), seed)
         try:
             while not learner.finished:
                 learner.learn_task()
         except DivergedError:
-            recording.scores.append([0.0] * FOLDS)
-        else:
-            recording.steps = sum(result.steps for result in learner.history)
-            recording.scores.append(_fold_scores(learner, held))
+            return [0.0] * FOLDS
+        return _fold_scores(learner, self._held)
+
+
+def record(name: str, cifar: Path) -> None:
+    axes, file, trainer = PROBLEMS[name].axes, FOLDER / f"{name}.json", Trainer(name, cifar)
+    start = {each.path: trainer.setup.config.value_at(each.path) for each in trainer.dimensions}
+    steps = sum(trainer.setup.batches_by_task())
+    empty = Recording(dimensions=trainer.dimensions, start=start, axes=axes, steps=steps)
+    recording = read(name) if file.exists() else empty
+    runs = list(itertools.product(itertools.product(*axes.values()), range(SEEDS)))
+    for point, seed in runs[len(recording.scores) :]:
+        recording.scores.append(trainer.fold_scores(dict(zip(axes, point, strict=True)), 100 + seed))
         if seed == SEEDS - 1:
             file.with_suffix(".part").write_text(recording.model_dump_json() + "\n")
             file.with_suffix(".part").replace(file)

@@ -22,7 +22,7 @@ class Recording(BaseModel):
     dimensions: list[Dimension]  # the default space
     start: dict[str, Any]  # the default values
     axes: dict[str, list[Any]]
-    steps: int = 0  # of a whole sequence
+    steps: int  # of a whole sequence
     # Each fold's accuracy, for each seed of each point of the grid. A run that diverged has zeros.
     scores: list[list[float]] = []
 

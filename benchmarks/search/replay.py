@@ -45,7 +45,6 @@ SEARCHES = {
 }
 # Each changes one thing in the default.
 VARIANTS = {
-    "one finalist": Search(finalists=1),
     "no widening": Search(widens=False),
     "finalists by score": Search(modelled_finalists=False),
     "lag 1": Search(settings={"search.lag": 1}),
@@ -61,6 +60,9 @@ class Repeat:
     recording: Recording
     number: int
     filling: Filling
+
+    def trial_score(self, values: dict[str, Any]) -> float:
+        return self.seen(values)[0]
 
     def seen(self, values: dict[str, Any]) -> list[float]:
         """A trial's score, and then its confirmations'."""
@@ -87,7 +89,9 @@ def winners(search: Search, repeat: Repeat, budgets: Sequence[int]) -> list[dict
             if search.modelled_finalists
             else sorted(trials, key=lambda run: -(run.score or 0))[: search.finalists]
         )
-        found.append(max(finalists, key=lambda run: sum(repeat.seen(run.values))).values)
+        if len(finalists) > 1:
+            finalists.sort(key=lambda run: -sum(repeat.seen(run.values)))
+        found.append(finalists[0].values)
     return found
 
 
@@ -116,7 +120,7 @@ def _stock_trials(search: Search, repeat: Repeat) -> Iterator[tuple[list[Run], l
     while True:
         with quiet_optuna():
             asked = study.ask({each.path: distribution(each) for each in dimensions})
-            study.tell(asked, repeat.seen(asked.params)[0])
+            study.tell(asked, repeat.trial_score(asked.params))
         trials = [*trials, _trial(len(trials), asked.params, repeat)]
         yield trials, dimensions
 
@@ -127,6 +131,6 @@ def _config(name: str) -> StudyConfig:
 
 
 def _trial(number: int, values: dict[str, Any], repeat: Repeat) -> Run:
-    history = [TaskResult.model_construct(accuracies=[repeat.seen(values)[0]])]
+    history = [TaskResult.model_construct(accuracies=[repeat.trial_score(values)])]
     run = new_run(trial_key(number), "search", "", number, 0, values)
     return run.model_copy(update={"state": "complete", "history": history})

@@ -28,8 +28,8 @@ def table(scores: Mapping[str, Scores]) -> Iterator[str]:
     """Each difference is the default search's score less the other's, paired by repeat."""
     others = [label for label in next(iter(scores.values())) if label != "default"]
     head = ["problem", "default", f"at {HALF}, less {BASELINE} at {WHOLE}", "matches at"]
-    yield _line([*head, *(f"less {label}" for label in others)])
-    yield _line(["---"] * (len(head) + len(others)))
+    yield line([*head, *(f"less {label}" for label in others)])
+    yield line(["---"] * (len(head) + len(others)))
     for aside, title in ((False, "**mean**"), (True, "**mean, kept aside**")):
         group = {name: each for name, each in scores.items() if PROBLEMS[name].kept_aside == aside}
         if group:
@@ -42,16 +42,16 @@ def _row(name: str, scores: Scores, others: Sequence[str]) -> str:
     ours, target = scores["default"], scores[BASELINE][:, -1]
     behind = [budget for budget, column in zip(BUDGETS, ours.T, strict=True) if fmean(column) < fmean(target)]
     matches = "–" if WHOLE in behind else str(max(behind) + 1) if behind else f"≤ {BUDGETS[0]}"
-    at_half = _difference(ours[:, BUDGETS.index(HALF)], target)
-    at_whole = [_difference(ours[:, -1], scores[label][:, -1]) for label in others]
-    return _line([name, f"{fmean(ours[:, -1]):.1f}", at_half, matches, *at_whole])
+    at_half = difference(ours[:, BUDGETS.index(HALF)], target)
+    at_whole = [difference(ours[:, -1], scores[label][:, -1]) for label in others]
+    return line([name, f"{fmean(ours[:, -1]):.1f}", at_half, matches, *at_whole])
 
 
-def _difference(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> str:
+def difference(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> str:
     found = paired_test(tuple(ours), tuple(theirs))
     assert found.interval is not None
     return "{:+.1f} [{:.1f}, {:.1f}]".format(found.difference, *found.interval).replace("-", "−")
 
 
-def _line(cells: Sequence[str]) -> str:
+def line(cells: Sequence[str]) -> str:
     return f"| {' | '.join(cells)} |"
