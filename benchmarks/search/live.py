@@ -1,4 +1,4 @@
-"""Runs the searches on real training. It is slow, but no score is filled in, and each repeat has new seeds."""
+"""Runs the searches on real training. It is slow, but nothing is filled in, and each repeat has new seeds."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

@@ -72,10 +72,10 @@ def test_a_search_opens_with_the_files_values_then_earlier_winners_then_the_meth
     ]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_twelve_trials_close_in_on_a_peak_far_from_the_start(seed):
-    trials, _ = search(manifest(seed=seed), [RATE], peak_at(0.007), 12)
-    assert 0.007 / 1.3 < choose_finalists(trials, [RATE], 1)[0].values["train.lr"] < 0.007 * 1.3
+@pytest.mark.parametrize("seed", range(5))
+def test_the_default_twenty_trials_close_in_on_a_peak_far_from_the_start(seed):
+    trials, _ = search(manifest(seed=seed), [RATE], peak_at(0.007), 20)
+    assert 0.007 / 1.2 < choose_finalists(trials, [RATE], 1)[0].values["train.lr"] < 0.007 * 1.2
 
 
 def test_a_proposal_knows_nothing_of_the_results_within_the_lag():
