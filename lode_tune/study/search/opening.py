@@ -4,6 +4,7 @@ from typing import Any
 
 from lode_tune.config.rates import suited_rates
 from lode_tune.config.run import LodeConfig, RunConfig, TrainConfig, flattened
+from lode_tune.config.section import Section
 from lode_tune.methods import find_method
 from lode_tune.results.records import Manifest
 
@@ -21,7 +22,7 @@ def method_defaults(manifest: Manifest, paths: list[str]) -> dict[str, Any]:
         name: manifest.source[field] for field, name in run.references().items() if field in manifest.source
     }
     _, method = find_method(run.method.name, sources)
-    sections = {"train": TrainConfig, "lode": LodeConfig, "method": method.Settings}
+    sections: dict[str, type[Section]] = {"train": TrainConfig, "lode": LodeConfig, "method": method.Settings}
     declared = {
         name: {key: field.default for key, field in section.model_fields.items() if not field.is_required()}
         for name, section in sections.items()

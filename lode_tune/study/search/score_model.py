@@ -51,7 +51,7 @@ class ScoreModel:
 
     def merit(self, points: Points) -> Numbers:
         """In deviations of the trials' merits. It is rounded, so that no tie is broken by the last bits."""
-        return np.round(self._shares @ self._means(points), 9)
+        return np.asarray(self._shares @ self._means(points)).round(9)
 
     def ranking(self) -> list[int]:
         """Positions in `configs`, best first. A tie goes to the earlier one."""
@@ -65,7 +65,7 @@ class ScoreModel:
         deviation = np.sqrt(np.maximum(2 - explained, 1e-12))
         lead = (self._means(points) - self._means(taken).max(axis=1, keepdims=True)) / deviation
         gains = deviation * (lead * ndtr(lead) + np.exp(-(lead**2) / 2) / np.sqrt(2 * np.pi))
-        return np.round(self._shares @ gains, 9)
+        return np.asarray(self._shares @ gains).round(9)
 
     def _means(self, points: Points) -> Numbers:
         return np.asarray((self._covariance(points, self.points) @ self._solved[..., None])[..., 0])
