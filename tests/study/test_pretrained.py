@@ -68,7 +68,7 @@ def test_a_comparison_embeds_each_image_once_and_its_predictors_take_images(
     searched, offer = [], Executor._offer_materials
 
     def watched(self, study, job):
-        if not job.final and study.on_features:
+        if not job.final and study.setup.on_features:
             stream = study.stream(False, job.seed)
             searched.extend(row.tobytes() for rows in (stream.train, stream.scored) for row in rows.images)
             assert stream.holds_features and not {row.tobytes() for row in study.dataset.test.images} & set(
