@@ -30,7 +30,7 @@ train:
   epochs: 3
   batch_size: 16
   updates_per_batch: 1
-  lr: 0.1855
+  lr: 0.1039
   backbone_lr_scale: 1.0
   optimizer: sgd
   momentum: 0.0
@@ -51,10 +51,10 @@ method:
   memory_per_class: null
   memory_policy: reservoir
   replay_batch: 16
-  logit_weight: 0.2
+  logit_weight: 0.1
   label_weight: 0.5
 lode:
-  rho: 0.1902
+  rho: 0.4704
   C: 1.0
   weights: lode
 resources:
@@ -63,22 +63,22 @@ evidence:
   winner:
     trial: 3
     params:
-      lode.rho: 0.1902
-      method.logit_weight: 0.2
-      train.lr: 0.1855
-    validation_accuracy: [86.58280922431865, 86.95317959468903, 83.13067784765897]
+      lode.rho: 0.4704
+      method.logit_weight: 0.1
+      train.lr: 0.1039
+    validation_accuracy: [86.24039133473096, 82.90006988120196, 81.68413696715584]
   replay:
     tuned:
       changes: {}
       seeds: [1, 2]
-      accuracy: [86.60857993442264, 90.21895707288965]
-      mean: 88.41376850365614
-      std: 2.5529221572509093
+      accuracy: [87.52509912060474, 85.77950638624796]
+      mean: 86.65230275342634
+      std: 1.2343204596536443
       failure: null
-      mlflow_runs: ["1f589e25aeb2476d8ec562b56b27125f", "56d394c8c6544e9f86ce4d1fc07ed502"]
+      mlflow_runs: [a5321ff8d1664b3eb195ebd5d72e3f65, "9fcb57eb116645219b8aef670dedb882"]
       objective: accuracy
-      pooled_accuracy: [86.66666666666667, 90.22222222222223]
-      average_incremental_accuracy: [95.20915660680153, 96.58580658936783]
+      pooled_accuracy: [87.55555555555556, 85.77777777777777]
+      average_incremental_accuracy: [95.58932194862115, 95.65929954036383]
       anytime_accuracy: []
       p_images: null
       search_failure: null
@@ -86,53 +86,54 @@ evidence:
       changes:
         lode: null
       seeds: [1, 2]
-      accuracy: [90.69830294549396, 93.57020757020757]
-      mean: 92.13425525785077
-      std: 2.030743235055999
+      accuracy: [88.25635537995089, 85.13525675323429]
+      mean: 86.69580606659258
+      std: 2.2069500037033305
       failure: null
-      mlflow_runs: [d453727828354539bf92746a74dcc14d, d9189fa4134d4a2c87ae77fb520e3e51]
+      mlflow_runs: [f98b4eee1c9e4014bd944921d8643b02, "62189bd6c6c34ce68bc02e82527fb790"]
       objective: accuracy
-      pooled_accuracy: [90.66666666666667, 93.55555555555556]
-      average_incremental_accuracy: [96.50756713107297, 97.65837617932966]
+      pooled_accuracy: [88.22222222222223, 85.11111111111111]
+      average_incremental_accuracy: [95.20533346053682, 95.37867251802712]
       anytime_accuracy: []
-      p_images: 0.006953618402891569
+      p_images: 1.0
       search_failure: null
     start:
       changes:
         train.lr: 0.1
+        method.logit_weight: 0.2
         lode.rho: 0.1
       seeds: [1, 2]
       accuracy: [79.64494930787066, 85.73461744248262]
       mean: 82.68978337517663
       std: 4.306045633159747
       failure: null
-      mlflow_runs: ["3b7dea87c8054bd4a50c2c342ca707db", fbc41b32277f41ceb55519fe626d5548]
+      mlflow_runs: ["045e4916eba44908beed4bd035d488fc", c429ec1bb9784f5496c5495a3f58a1a0]
       objective: accuracy
       pooled_accuracy: [79.77777777777777, 85.77777777777777]
       average_incremental_accuracy: [93.70186864195512, 95.06899698913887]
       anytime_accuracy: []
-      p_images: 1.7200859807374513e-10
+      p_images: 0.0011183279338169943
       search_failure: null
   comparisons:
   - against: coupled
     kind: 'an ablation: the winner without LODE, its other settings chosen under LODE'
-    difference: -3.7204867541946243
-    interval: [-8.412078230088813, 0.9711047216995654]
+    difference: -0.04350331316624079
+    interval: [-8.782233055235547, 8.695226428903066]
     verdict: within noise
   - against: start
     kind: the study file's own values
-    difference: 5.723985128479505
-    interval: [-10.02720437030655, 21.47517462726556]
+    difference: 3.9625193782497092
+    interval: [-45.81569500297766, 53.74073375947708]
     verdict: within noise
   protocol:
     tuning: whole
     tuning_data: null
     trials:
       complete: 4
-    sampler: tpe
+    sampler: auto
     sampler_seed: 0
     prune: false
-    lag: 8
+    lag: 3
     space:
       lode.rho:
         low: 0.01
@@ -143,9 +144,11 @@ evidence:
         low: 0.03
         high: 0.2
     when: {}
+    space_changes: []
+    start_from: []
     training_seed: 100
     confirmation_seeds: [101, 102]
-    finalists: [3, 2]
+    finalists: [3, 0]
     test_consultations: 1
   data:
     fingerprint: sha256:79b38b66b153470c6e93b0ae799284f00c4dfb77ad4622177945d24eacc6d298
@@ -163,7 +166,7 @@ evidence:
   release: "0.2.0"
   code: {}
   versions:
-    lode-tune: "0.2.0+363e7108"
+    lode-tune: "0.2.0+47fca0a6"
     torch: "2.14.1+cu130"
     python: "3.11.7"
     ray: "2.61.0"
@@ -172,6 +175,6 @@ evidence:
     numpy: "2.4.6"
   device: cpu (AMD EPYC family 25 model 1, AVX2)
   card: null
-  mlflow_parent_run: "577f754101dd43c3805919eb58a560b4"
-  digest: sha256:70157e447aafc79bb85e66070de21ebd1510f7ac929d300b5a913ddb68adca46
+  mlflow_parent_run: c96f526b8175492098c67520a95226f4
+  digest: sha256:e1f1a20b9130bffe9f531d2575567a701119f2ccfcd65bbd62cc04c1963b3881
   source: {}
