@@ -17,6 +17,7 @@ from lode_tune.data.sources import load_dataset
 from lode_tune.data.stream import Stream, search_stream
 from lode_tune.methods import METHODS, find_method
 from lode_tune.training.loop.learner import Learner
+from lode_tune.training.settling import settled
 from lode_tune.training.setup import Setup
 
 BATCH = 16
@@ -44,7 +45,7 @@ def with_remainder(stream: Stream, remainder: int) -> Stream:
 
 
 def accuracy(config: RunConfig, stream: Stream, seed: int) -> float:
-    learner = Learner(Setup.of(config, stream), seed)
+    learner = Learner(settled(Setup.of(config, stream)), seed)
     while not learner.finished:
         learner.learn_task()
     return learner.history[-1].accuracy

@@ -11,6 +11,7 @@ from lode_tune.data.readers.cifar import NORMALISATION
 from lode_tune.data.stream import Stream
 from lode_tune.data.task_order import divide
 from lode_tune.methods import find_method
+from lode_tune.training.settling import settled
 from lode_tune.training.setup import Setup
 from lode_tune.training.timing.steady_steps import FEWEST_BATCHES, SteadySteps, sample_of
 
@@ -38,7 +39,7 @@ def benchmark_config(method: str, network: str, batch: int, **train: object) -> 
         "method": {"name": method, **{name: value for name, value in settings.items() if name in fields}},
         "lode": None if method_class.no_lode else {},
     }
-    return validate_run(Document(values, "benchmark"), find_method)
+    return settled(Setup.of(validate_run(Document(values, "benchmark"), find_method), cifar_like())).config
 
 
 def our_loop(config: RunConfig, device: torch.device) -> SteadySteps:
