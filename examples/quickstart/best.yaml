@@ -1,5 +1,5 @@
 # Exported by lode-tune. Check it with `lode-tune verify`, and run it with `lode-tune train`.
-format: 2
+format: 3
 name: quickstart
 data:
   source: digits
@@ -12,28 +12,32 @@ data:
   split_seed: 0
   train_on_validation: true
   augment: none
+  padding: auto
+  normalise: auto
   image_size: null
   train_folder: auto
   test_folder: auto
   pixel_range: auto
   background: auto
-  reader_version: 2
 model:
   name: mlp
+  arguments: {}
+  frozen: false
+  weights: null
+  crop: auto
+  interpolation: auto
 train:
   epochs: 10
   batch_size: 16
-  short_batch: join
   updates_per_batch: 1
   lr: 0.1
+  backbone_lr_scale: 1.0
   optimizer: sgd
   momentum: 0.0
   weight_decay: 0.0
   schedule: constant
   milestones: [0.5, 0.75]
   future_classes: new
-  frozen_mode: eval
-  fast_draws: true
   compile: false
   fused_norm: false
   deterministic: true
@@ -47,7 +51,7 @@ method:
   memory_per_class: null
   memory_policy: reservoir
   replay_batch: 16
-  alpha: 0.98633
+  alpha: 0.97115
   ema_update_rate: 1.0
   consistency_weight: 0.15
   loss_margin: 1.2
@@ -55,48 +59,53 @@ method:
   std_margin: 1.0
   warmup_epochs: 1
 lode:
-  rho: 1.982
-  C: 0.7269
+  rho: 0.2658
+  C: 3.628
   weights: lode
 resources:
   gpu: 0.0
 evidence:
   winner:
-    trial: 20
+    trial: 19
     params:
-      lode.C: 0.7269
-      lode.rho: 1.982
-      method.alpha: 0.98633
-    validation_accuracy: [88.06429070580013, 88.44863731656184, 90.32844164919636]
+      lode.C: 3.628
+      lode.rho: 0.2658
+      method.alpha: 0.97115
+    validation_accuracy: [83.54297693920336, 85.04542278127184, 73.73864430468204]
   replay:
     tuned:
       changes: {}
       seeds: [1, 2, 3, 4, 5]
-      accuracy: [92.64169787765293, 82.63171036204744, 93.08614232209739, 92.41692390006997, 94.64663675899631]
-      mean: 91.0846222441728
-      std: 4.804822097221929
+      accuracy: [83.04857938565803, 74.62860984209298, 87.48797519584036, 77.90168882303713, 81.90706671605548]
+      mean: 80.99478399253681
+      std: 4.932222580349974
       failure: null
-      mlflow_runs: ["5761a986708c4000a7b312c9db3d8fe3", c375514585494c6598a027cf14bf78cc, "1f9b6e0da9004e4f96ed2610b1402bfe",
-        "9a901bff342a4488820e616870cf8cec", d7ca15070cac4aed8eef994efac2963a]
+      mlflow_runs: [e2641d3b5f2c4d619a572ca95889ee64, d56a715fd0ec4a8c8604dc8e67523cbe, "1e208b22962e4936b779d4300b40a604",
+        "9bf61418d46b4e069dfb07cb1b81aa30", "81cf7c744a3b41c29029ebea7b22d377"]
       objective: accuracy
-      pooled_accuracy: [92.66666666666667, 82.66666666666667, 93.11111111111111, 92.44444444444444, 94.66666666666667]
-      average_incremental_accuracy: [97.60969744877505, 91.65951919352989, 96.941771013278, 97.63936152934937, 98.19491708490492]
+      pooled_accuracy: [83.11111111111111, 74.66666666666667, 87.55555555555556, 78.0, 82.0]
+      average_incremental_accuracy: [95.71729320063284, 89.59770238699618, 94.75747473818228, 94.12316750314318,
+        94.90476842718566]
       anytime_accuracy: []
+      p_images: null
+      search_failure: null
     coupled:
       changes:
         lode: null
       seeds: [1, 2, 3, 4, 5]
-      accuracy: [92.44183781262433, 82.65651452168306, 94.22211246930348, 91.5552811732587, 92.8862273806094]
-      mean: 90.7523946714958
-      std: 4.6269402386690075
+      accuracy: [84.01215513575065, 86.01215513575065, 84.02442002442002, 78.67138604217256, 87.12820512820512]
+      mean: 83.9696642932598
+      std: 3.2490269749345972
       failure: null
-      mlflow_runs: ["805bdc663e4340868fce2d4b1a3db4e2", "565de71ada4d4c46a1727aa58574fa90", "4b68a09ee11b4b7bb02bcb72056ce8fe",
-        "8e096e921c5a45bfbb80ba3661298b48", fc82a9b47f4d407391d4eb682ce24188]
+      mlflow_runs: ["1d0e809587714acd9579659427442439", f21df3442362495e8282bbe23488ee53, "7015743d3bce478f91460a2a1c30be98",
+        "176fbeab19bf4d7e9dfe62bcbee64ead", "18e55c01f9f74a49ac8168c5d4fcff62"]
       objective: accuracy
-      pooled_accuracy: [92.44444444444444, 82.66666666666667, 94.22222222222223, 91.55555555555556, 92.88888888888889]
-      average_incremental_accuracy: [97.26953783111239, 91.88081805471793, 97.18208452444635, 97.51698541362146,
-        97.6536296720308]
+      pooled_accuracy: [84.0, 86.0, 84.0, 78.66666666666667, 87.11111111111111]
+      average_incremental_accuracy: [95.26725361990462, 94.50494424057814, 93.93607252416015, 94.36709972639893,
+        96.57300264969408]
       anytime_accuracy: []
+      p_images: 0.07075072789268955
+      search_failure: null
     start:
       changes:
         method.alpha: 0.99
@@ -107,33 +116,35 @@ evidence:
       mean: 75.1164944917754
       std: 1.0756313088715492
       failure: null
-      mlflow_runs: [a3711ccd6c1843b89e3f78a6b0b06ce8, c1aa40a270754ca48adc35cc35b538e9, dd649c0cb5bf4aa69bd59e6e23fb6c60,
-        "4ad6d07d6d334dbfb01f3cfdf15ba9e3", d125d5078bf5415ca2e4780520f976e0]
+      mlflow_runs: [a91ecb5addae4be7a35324fe320cce7b, "5c3e5951edd9415c8e2f0ccebdee99e6", df286e6685f54d2daedacdf8fbbac7ef,
+        "6c08cfb16ec3429c838313b46e709ac3", "2a03a1e1608d4cabab893babcb1d26c5"]
       objective: accuracy
       pooled_accuracy: [74.88888888888889, 74.22222222222223, 75.11111111111111, 77.11111111111111, 75.33333333333333]
       average_incremental_accuracy: [79.08925800615347, 80.27270338077342, 79.06512954880242, 80.7203553974598,
         77.67035738501428]
       anytime_accuracy: []
+      p_images: 0.0003169453922407853
+      search_failure: null
   comparisons:
   - against: coupled
     kind: 'an ablation: the winner without LODE, its other settings chosen under LODE'
-    difference: 0.33222757267701297
-    interval: [-1.0022841373893334, 1.6667392827433594]
+    difference: -2.974880300723001
+    interval: [-9.946825093925302, 3.997064492479299]
     verdict: within noise
   - against: start
     kind: the study file's own values
-    difference: 15.968127752397422
-    interval: [10.564747011224071, 21.371508493570772]
-    verdict: better
+    difference: 5.8782895007614115
+    interval: [-0.439500663386001, 12.196079664908824]
+    verdict: within noise
   protocol:
     tuning: whole
     tuning_data: null
     trials:
       complete: 24
-    sampler: tpe
+    sampler: auto
     sampler_seed: 0
     prune: false
-    lag: 8
+    lag: 3
     space:
       lode.C:
         low: 0.25
@@ -148,9 +159,11 @@ evidence:
         high: 0.998
         log: true
     when: {}
+    space_changes: []
+    start_from: []
     training_seed: 100
     confirmation_seeds: [101, 102]
-    finalists: [22, 20, 21]
+    finalists: [20, 13, 19]
     test_consultations: 1
   data:
     fingerprint: sha256:79b38b66b153470c6e93b0ae799284f00c4dfb77ad4622177945d24eacc6d298
@@ -160,18 +173,23 @@ evidence:
     test_rows: 450
     names: []
     copied_test_images: 0
+  pretrained: null
   orders: []
+  numerics:
+    core: 3
+    method: 1
+  release: "0.2.0"
   code: {}
   versions:
-    lode-tune: "0.1.0+015019d2"
+    lode-tune: "0.2.0+47fca0a6"
     torch: "2.14.1+cu130"
     python: "3.11.7"
     ray: "2.61.0"
     optuna: "5.1.0"
     mlflow: "3.19.0"
     numpy: "2.4.6"
-  device: cpu (Intel(R) Xeon(R) Processor @ 2.60GHz family 6 model 106, AVX512)
+  device: cpu (AMD EPYC family 25 model 1, AVX2)
   card: null
-  mlflow_parent_run: "238d88acd1204c9b825f0f8a6b7d37f0"
-  digest: sha256:da92d407bb4c67ad1d6b8d5653fe12217efb17ff150065f9933c9190032f7999
+  mlflow_parent_run: "2756297aea1b4c03a15d04d56ff6e61e"
+  digest: sha256:93f417dbfc58b6613223ddbc62558ca141110a167ebebfbe22748b58da91ec79
   source: {}
