@@ -97,6 +97,7 @@ def test_nobody_is_told_to_delete_an_earlier_releases_model(tmp_path):
         lode_tune.train(SAMPLES / "2" / "study.yaml", output=copy)
 
 
+@pytest.mark.slow
 @earlier_releases
 def test_a_run_with_nothing_to_train_rewrites_the_files_and_keeps_the_records(workspace, cli):
     folder = workspace / "finished"

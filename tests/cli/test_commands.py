@@ -14,6 +14,7 @@ from lode_tune.study.preparation import prepare
 from tests.studies import TROUBLED, write_study
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "absent"),
     [

@@ -19,7 +19,7 @@ from lode_tune.tracking.mlflow_internals import create_database, known_schemas, 
 from tests.studies import ROOT, assert_tracked, mlflow_runs
 from tests.tracking.workspaces import contents, open_ui, run_again
 
-slow = pytest.mark.slow
+pytestmark = pytest.mark.slow
 
 
 def older_copy(file):
@@ -47,9 +47,9 @@ def ids_in(folder):
     ("damage", "mend"),
     [
         ("cut in half", open_ui),
-        pytest.param("emptied", run_again, marks=slow),
-        pytest.param("deleted", open_ui, marks=slow),
-        *(pytest.param("older", mend, marks=slow) for mend in (open_ui, run_again)),
+        ("emptied", run_again),
+        ("deleted", open_ui),
+        *(("older", mend) for mend in (open_ui, run_again)),
     ],
 )
 def test_a_damaged_file_is_set_aside_and_filled_again_under_the_same_ids(workspace, caplog, damage, mend):
@@ -76,7 +76,6 @@ def test_each_kind_of_damage_is_found(workspace, monkeypatch, damage):
     assert prepare_database(store) and (workspace / "mlflow.db.damaged").read_bytes() == damaged
 
 
-@slow
 def test_running_one_study_fills_a_new_file_from_the_others_and_only_reads_them(workspace):
     other = shutil.copytree(ROOT / "tests" / "formats" / "1" / "interrupted", workspace / "interrupted")
     shutil.copytree(workspace / "finished", workspace / "finished copy")
@@ -126,7 +125,6 @@ def downgrade(file):
     return file.read_bytes()
 
 
-@slow
 def test_our_file_is_migrated_and_the_earlier_one_is_kept(workspace, caplog):
     client, parent, _ = mlflow_runs(workspace / "finished")
     client.set_tag(parent.info.run_id, "mine", "kept")
@@ -138,7 +136,6 @@ def test_our_file_is_migrated_and_the_earlier_one_is_kept(workspace, caplog):
     assert mlflow_runs(workspace / "finished")[1].data.tags["mine"] == "kept"
 
 
-@slow
 def test_their_database_is_left_alone_and_the_command_is_named(workspace, tmp_path, caplog):
     theirs = (workspace / "mlflow.db").rename(tmp_path / "theirs.db")
     earlier, export = downgrade(theirs), (workspace / "finished" / "best.yaml").read_bytes()

@@ -44,6 +44,7 @@ def refusing():
         yield f"127.0.0.1:{own.getsockname()[1]}"
 
 
+@pytest.mark.slow
 def test_a_study_names_a_store_that_fails_without_its_password(workspace, cli, refusing):
     setting = f"tracking.uri=postgresql+psycopg://lode@{refusing}/runs?password=hunter2"
     code, printed, messages = cli("run", workspace / "study.yaml", "--workspace", workspace, "--set", setting)

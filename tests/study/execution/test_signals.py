@@ -26,6 +26,7 @@ except Interrupted as stop:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "printed"),
     [("stuck()", ["last act"]), ("signal.raise_signal(15)", ["clean-up ended: False", "last act"])],

@@ -12,7 +12,7 @@ def best_at_a_momentum_of_0_8(job):
     return level(90 - 60 * abs(train.momentum - 0.8) if train.optimizer == "sgd" else 45)
 
 
-@pytest.mark.parametrize("sampler", ["auto", "gp", "tpe"])
+@pytest.mark.parametrize("sampler", ["auto", pytest.param("gp", marks=pytest.mark.slow), "tpe"])
 def test_a_conditional_field_closes_in_on_its_best_value(tmp_path, sampler):
     search = {
         "trials": 26,
