@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from lode_tune.config.evidence import SpaceChange
 from lode_tune.config.run import RunConfig
-from lode_tune.config.space import Dimension, active
+from lode_tune.config.space import Dimension
 from lode_tune.errors import StudyError
 from lode_tune.results.folder import StudyFolder
 from lode_tune.results.ledger import Ledger
@@ -74,7 +74,8 @@ class Agenda:
         if self.stage == "search" and self._search_is_over():
             self._require_a_complete_trial()
             count = self._manifest.config.search.finalists
-            self._finalists = choose_finalists(self._whole_trials(), self.proposer.dimensions, count)
+            trials = self.proposer.as_run(self.snapshot.trials)
+            self._finalists = choose_finalists(trials, self.proposer.dimensions, count)
             self._begin("confirm", confirmation_runs(self.snapshot, self._finalists))
         if self.stage == "confirm" and not any(map(self._is_open, self.planned["confirm"])):
             self._require_a_confirmed_finalist()
@@ -119,8 +120,8 @@ class Agenda:
             or self.proposer.must_wait(trials)
         ):
             return False
-        number, seed, trials = len(trials), self._manifest.config.search.training_seed, self._whole_trials()
-        changes = self._widen(trials)
+        number, seed = len(trials), self._manifest.config.search.training_seed
+        changes = self._widen(self.proposer.as_run(trials))
         run = new_run(
             trial_key(number), "search", f"trial {number}", number, seed, self.proposer.propose(trials)
         )
@@ -149,17 +150,6 @@ class Agenda:
             )
             for path, each in wider.items()
         ]
-
-    def _whole_trials(self) -> list[Run]:
-        """A trial from before a field was searched ran with the file's own value of it."""
-        config, trials = self._manifest.config, self.snapshot.trials
-        for change in (each for each in self._manifest.space_changes if each.before is None):
-            own = {change.path: value} if (value := config.value_at(change.path)) is not None else {}
-            trials[: change.trial] = [
-                run.model_copy(update={"values": active(own | run.values, self.proposer.dimensions)})
-                for run in trials[: change.trial]
-            ]
-        return trials
 
     def _search_is_over(self) -> bool:
         trials = self.snapshot.trials

@@ -41,9 +41,13 @@ class Proposer:
 
     def budget_after(self, trials: Sequence[Run]) -> int:
         """`budget`, but a trial that lies outside the space doesn't use up one of its configs."""
-        configs = map(self._as_run, trials)
+        configs = (self._whole(run.values) for run in trials)
         outside = sum(held_values(values, self.dimensions) != values for values in configs)
         return min(self.config.search.trials, self.budget + outside)
+
+    def as_run(self, trials: Sequence[Run]) -> list[Run]:
+        """A trial from before a field was searched had the file's own value."""
+        return [run.model_copy(update={"values": self._whole(run.values)}) for run in trials]
 
     def must_wait(self, trials: Sequence[Run]) -> bool:
         """Whether a trial is running whose result the next proposal, its pruning or a widening must know."""
@@ -88,17 +92,15 @@ class Proposer:
             return iter([{}])
         redraws = self._optuna.random_draws(len(trials), REDRAWS)
         if search.sampler != "auto":
-            whole = [run.model_copy(update={"values": self._as_run(run)}) for run in trials]
-            return chain([self._optuna.suggestion(whole)], redraws)
+            return chain([self._optuna.suggestion(self.as_run(trials))], redraws)
         scores = [run.score for run in trials[: search.known_results(len(trials))]]
-        return chain(self._guided.suggestions(list(map(self._as_run, trials)), scores), redraws)
+        return chain(self._guided.suggestions([self._whole(run.values) for run in trials], scores), redraws)
 
-    def _as_run(self, run: Run) -> dict[str, Any]:
-        """A trial from before a field was searched had the file's own value."""
-        return active(self._unsearched | run.values, self.dimensions)
+    def _whole(self, values: dict[str, Any]) -> dict[str, Any]:
+        return active(self._unsearched | values, self.dimensions)
 
     def _point(self, values: dict[str, Any]) -> tuple[Any, ...]:
-        return tuple(sorted(active(self._unsearched | values, self.dimensions).items()))
+        return tuple(sorted(self._whole(values).items()))
 
     def _grid_points(self) -> Iterator[dict[str, Any]]:
         """In a seeded order, so that a budget smaller than the grid is spread over it."""
