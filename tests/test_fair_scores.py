@@ -69,7 +69,7 @@ def test_each_images_hits_add_up_to_each_objective_also_after_a_restore():
 
 def test_copies_of_a_test_image_count_as_one_piece_of_evidence():
     groups, nothing = np.tile(np.arange(4), 5), np.zeros(20)
-    hits = after_task({}, np.ones(20, bool), np.full(20, 0.05), groups, nothing)["accuracy"]
+    hits = after_task({}, *np.ones((2, 20), bool), np.full(20, 0.05), groups, nothing)["accuracy"]
     assert sign_test(unpack(hits)) == pytest.approx(stats.binomtest(4, 4).pvalue)
 
 

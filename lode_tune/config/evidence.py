@@ -40,7 +40,8 @@ class ArmScores(Record):
     failure: str | None = None
     mlflow_runs: list[str | None] = []
     objective: Objective = "accuracy"  # the metric of which `mean`, `std` and the comparisons are
-    pooled_accuracy: list[float | None] = []  # these three are empty where they weren't measured
+    task_aware_accuracy: list[float | None] = []  # these four are empty where they weren't measured
+    pooled_accuracy: list[float | None] = []
     average_incremental_accuracy: list[float | None] = []
     anytime_accuracy: list[float | None] = []
     costs: dict[str, list[int | None]] = {}  # by name, and then by seed

@@ -15,7 +15,9 @@ CONFIRMATION_SEEDS = 2
 USUAL_LAG = 8
 SHORTEST_LAG = 3
 
-Objective = Literal["accuracy", "pooled_accuracy", "average_incremental_accuracy", "anytime_accuracy"]
+Objective = Literal[
+    "accuracy", "task_aware_accuracy", "pooled_accuracy", "average_incremental_accuracy", "anytime_accuracy"
+]
 Column = Literal[
     "accuracy", "task_aware_accuracy", "forgetting", "backward_transfer", "pooled_accuracy",
     "average_incremental_accuracy", "anytime_accuracy",

@@ -23,7 +23,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 def spelled_out(objective: str) -> str:
-    return objective.replace("_", " ")
+    return objective.replace("task_aware", "task-aware").replace("_", " ")
 
 
 def describe_values(values: Mapping[str, Any]) -> str:

@@ -119,6 +119,7 @@ class Learner:
                 hits=after_task(
                     earlier_hits,
                     scores.hits,
+                    scores.task_aware_hits,
                     scores.weights,
                     self.stream.scored.known_groups(),
                     loop.anytime_hits,

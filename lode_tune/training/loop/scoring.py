@@ -21,6 +21,7 @@ class Scores(NamedTuple):
     task_aware: list[float]
     pooled: float
     hits: NDArray[np.bool_]  # for each of the stream's scored images; false where its task hasn't arrived
+    task_aware_hits: NDArray[np.bool_]
     weights: NDArray[np.float64]  # of each of them in the mean of `accuracies`
 
 
@@ -49,7 +50,7 @@ def score(method: Method, stream: Stream, task: Task) -> Scores:
             done |= new
     accuracies, task_aware = ([_percent(each[mask]) for mask in masks] for each in (hits, hits_within))
     weights = (masks / masks.sum(axis=1, keepdims=True)).mean(axis=0)
-    return Scores(accuracies, task_aware, _percent(hits[done]), hits, weights)
+    return Scores(accuracies, task_aware, _percent(hits[done]), hits, hits_within, weights)
 
 
 def _checked(scores: Tensor, images: int, stream: Stream, task: Task) -> Tensor:
