@@ -27,10 +27,10 @@ TASKS = (range(2), range(2, 4), range(4, 6))
 TOLERANCE = 1e-4
 
 
-def examples(part, each):
+def examples(part, each, classes=TASKS[-1].stop):
     """Noisy copies of one image a class, as N × H × W × C bytes, and their labels."""
-    labels = np.repeat(np.arange(TASKS[-1].stop), each)
-    centres = seeded("centres", TASKS[-1].stop, SIDE, SIDE, 3, scale=50)
+    labels = np.repeat(np.arange(classes), each)
+    centres = seeded("centres", classes, SIDE, SIDE, 3, scale=50)
     images = 128 + centres[labels] + seeded(part, len(labels), SIDE, SIDE, 3, scale=30)
     return images.clip(0, 255).astype(np.uint8), labels
 
@@ -54,7 +54,12 @@ def run(name, changes, start=None, each=5):
         "method": {"name": name},
     }
     config = validate_run(Document(values, "trace"), find_method).with_values(changes)
-    learner, losses, scores = Learner(Setup.of(config, stream(each)), seed=0), [], []
+    return recorded(Learner(Setup.of(config, stream(each)), seed=0), start)
+
+
+def recorded(learner, start=None):
+    """Learn every task. Gives each one's losses, and the seen classes' scores after it."""
+    losses, scores = [], []
     start_task, descend = learner.method.start_task, Optimiser.descend
 
     def starting():
@@ -69,7 +74,7 @@ def run(name, changes, start=None, each=5):
     learner.method.start_task = starting
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Optimiser, "descend", recording)
-        for classes in TASKS:
+        for classes in learner.stream.tasks:
             losses.append([])
             learner.learn_task()
             scores.append(learner.scores(learner.stream.scored.images)[:, : classes.stop].numpy())
@@ -79,7 +84,10 @@ def run(name, changes, start=None, each=5):
 def assert_matches(name, start=None, trace=None):
     """`trace` names the file, where it isn't the method's."""
     theirs = json.loads((FOLDER / f"{trace or name}.json").read_text())
-    ours = run(name, theirs["changes"], start, theirs.get("examples a class", 5))
+    assert_agree(run(name, theirs["changes"], start, theirs.get("examples a class", 5)), theirs)
+
+
+def assert_agree(ours, theirs):
     for kind, found in zip(("losses", "scores"), ours, strict=True):
         for task, (mine, expected) in enumerate(zip(found, theirs[kind], strict=True), 1):
             np.testing.assert_allclose(
