@@ -36,6 +36,7 @@ class ClsEr(AveragingMethod):
     }
     static_step = True
     takes_features = True
+    task_free = True
 
     def setup(self) -> None:
         super().setup()

@@ -27,6 +27,7 @@ class DerPlusPlus(ReplayMethod):
     }
     static_step = True
     takes_features = True
+    task_free = True
 
     def memory_columns(self) -> dict[str, int]:
         return {"logits": self.class_count}

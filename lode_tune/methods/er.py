@@ -22,6 +22,7 @@ class Er(ReplayMethod):
     recipe = Recipe(0.1)
     static_step = True
     takes_features = True
+    task_free = True
 
     def loss(self, batch: Batch) -> Tensor:
         replay = self.draw()

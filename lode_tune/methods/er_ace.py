@@ -32,6 +32,7 @@ class ErAce(ReplayMethod):
     no_domains = "its loss keeps the new classes apart from the old ones."
     static_step = True
     takes_features = True
+    task_free = True
 
     def make_head(self, width: int) -> nn.Module:
         return (

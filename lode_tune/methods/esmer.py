@@ -40,6 +40,7 @@ class Esmer(AveragingMethod):
     }
     static_step = True
     takes_features = True
+    task_free = True
 
     @classmethod
     def suited_values(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, float]:

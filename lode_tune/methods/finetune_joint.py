@@ -16,6 +16,7 @@ class Finetune(Method):
     recipe = Recipe(0.1)
     static_step = True
     takes_features = True
+    task_free = True
 
     def loss(self, batch: Batch) -> Tensor:
         return self.new_task_loss(self.network(batch.images), batch.labels).mean()
@@ -30,4 +31,5 @@ class Joint(Finetune):
     no_lode = "it learns every class at once, so no class is ever old."
     static_step = True
     takes_features = True
+    task_free = True
     all_at_once = True

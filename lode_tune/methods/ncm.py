@@ -15,6 +15,7 @@ class Ncm(ClosedFormMethod):
     """
 
     takes_features = True
+    task_free = True
 
     def make_head(self, width: int) -> nn.Module:
         return CosineHead(width, self.class_count)

@@ -39,6 +39,7 @@ class Pcr(ReplayMethod):
     }
     no_lode = "its loss is contrastive, over new and replayed examples together."
     static_step = True
+    task_free = True
 
     def make_head(self, width: int) -> nn.Module:
         return CosineHead(width, self.class_count, 1 / self.settings.temperature)

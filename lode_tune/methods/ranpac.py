@@ -73,6 +73,7 @@ class RanPac(ClosedFormMethod):
     settings: Settings
     search_space = {"method.penalty": ["auto", 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8]}
     takes_features = True
+    task_free = True
 
     def make_head(self, width: int) -> nn.Module:
         return ProjectedHead(width, self.settings.projection_width, self.class_count)

@@ -53,6 +53,7 @@ class Scr(ReplayMethod):
     }
     no_lode = "its loss is contrastive, with no cross-entropy to decouple."
     static_step = True
+    task_free = True
 
     @classmethod
     def batches_by_phase(cls, config: RunConfig, stream: Stream, task: Task) -> list[int]:

@@ -56,6 +56,9 @@ class Method(nn.Module):
     # A promise, also to be made again, that `batch.images` go to the network as they are, and that no maps
     # are used. A frozen pretrained backbone's stored features can then take the images' place.
     takes_features: ClassVar[bool] = False
+    # A promise, also to be made again, that it uses neither the tasks' boundaries nor their classes.
+    # Only such a method runs a blurry stream.
+    task_free: ClassVar[bool] = False
     takes_steps: ClassVar[bool] = True  # if not, neither the optimiser nor `data.augment` bears on it
     all_at_once: ClassVar[bool] = False  # it learns all the tasks as one
     needs_maps: ClassVar[str | None] = None  # why the backbone must give intermediate maps, if it must
@@ -71,6 +74,7 @@ class Method(nn.Module):
     def __init_subclass__(cls) -> None:
         cls.static_step = vars(cls).get("static_step", False)
         cls.takes_features = vars(cls).get("takes_features", False)
+        cls.task_free = vars(cls).get("task_free", False)
 
     def __init__(
         self, config: RunConfig, stream: Stream, generator: torch.Generator, sources: Sources
