@@ -21,6 +21,7 @@ from lode_tune.acceleration.heap import room_on_the_heap
 from lode_tune.config.evidence import PretrainedRecord
 from lode_tune.config.run import RunConfig
 from lode_tune.data.dataset import Rows
+from lode_tune.data.kinds import Kind
 from lode_tune.data.model_input import Pretrained
 from lode_tune.data.stream import Stream
 from lode_tune.data.task_order import divide
@@ -44,7 +45,9 @@ def random_features(examples_a_class: int = 450) -> Stream:
     labels = np.repeat(np.arange(CLASSES), examples_a_class)
     features = np.random.default_rng(0).standard_normal((len(labels), 1, 1, WIDTH), np.float32)
     model = Pretrained("none", {}, WIDTH, PretrainedRecord.model_construct(input_size=(224, 224)))
-    train, scored = Rows(features, labels), Rows(features[::examples_a_class], labels[::examples_a_class])
+    train, scored = (
+        Rows(features[::step], labels[::step], kind=Kind.VECTORS) for step in (1, examples_a_class)
+    )
     names = tuple(map(str, range(CLASSES)))
     return Stream(train, scored, divide(CLASSES, TASKS), names, ((0.0,), (1.0,)), pretrained=model)
 

@@ -8,7 +8,8 @@ from lode_tune.config.section import Section, known_name
 from lode_tune.errors import did_you_mean
 from lode_tune.plugins import is_reference
 
-NETWORKS = ("auto", "resnet18", "reduced-resnet18", "resnet32", "mlp")
+NO_BACKBONE = "none"
+NETWORKS = ("auto", "resnet18", "reduced-resnet18", "resnet32", "mlp", NO_BACKBONE)
 TIMM = "timm:"
 # These would swap the weights or the head behind the study's back.
 _RESERVED_BY_TIMM = (
@@ -20,7 +21,7 @@ _RESERVED_BY_TIMM = (
 class ModelConfig(Section):
     name: str = Field(
         "auto",
-        description="resnet18, reduced-resnet18, resnet32, mlp, timm:NAME or file.py:Name; auto goes by size",
+        description="resnet18, reduced-resnet18, resnet32, mlp, timm:NAME, file.py:Name, or none for vectors",
     )
     arguments: dict[str, Any] = Field({}, description="keyword arguments for a timm model or a file.py:Name")
     frozen: bool = Field(False, description="the backbone takes no gradient, and stays in evaluation mode")
@@ -37,6 +38,11 @@ class ModelConfig(Section):
     @property
     def timm_name(self) -> str | None:
         return self.name.removeprefix(TIMM) if self.name.startswith(TIMM) else None
+
+    @property
+    def starts_at_random(self) -> bool:
+        """Whether it is a bundled network that has weights."""
+        return not (self.timm_name or is_reference(self.name) or self.name == NO_BACKBONE)
 
     @field_validator("name")
     @classmethod

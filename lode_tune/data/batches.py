@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from lode_tune.config.data_fields import DataConfig
+from lode_tune.data.kinds import Kind
 from lode_tune.data.mapped import Images, MappedImages, piece_slices
 from lode_tune.data.model_input import Pretrained
 from lode_tune.data.resizing import resized_crop, scaled_and_cropped
@@ -68,10 +69,11 @@ class TrainingRows:
     def __init__(self, stream: Stream, config: DataConfig, generator: torch.Generator) -> None:
         device = generator.device
         self.labels = to_device(stream.train.labels, device)
-        self._known_groups = stream.train.known_groups
+        self._known_digests = stream.train.known_digests
         self.generator = generator
-        self.holds_features = stream.holds_features
-        self.augment = config.augment not in ("auto", "none") and not self.holds_features
+        self.kind = stream.kind
+        assert stream.train.images.dtype == self.kind.dtype, "rows of vectors need Kind.VECTORS"
+        self.augment = config.augment not in ("auto", "none") and self.kind is Kind.IMAGES
         self.jitter = self.augment and config.augment == "crop_flip_jitter"
         self.streamed = not fits_on_device(stream.train.images, device)
         self.of_task: Tensor | None = None  # in the domain scenario, the current task's positions
@@ -104,7 +106,7 @@ class TrainingRows:
     @cached_property
     def groups(self) -> Tensor:
         """A number for each image, which identical images share."""
-        return to_device(self._known_groups(), self.generator.device)
+        return to_device(self._known_digests(), self.generator.device)
 
     def gather(self, rows: Tensor) -> Tensor:
         """The stored N × H × W × C pixels at these positions."""
@@ -122,8 +124,8 @@ class TrainingRows:
         )
 
     def unaugmented(self, stored: Tensor) -> Tensor:
-        """A network's input for stored images, or for the features that stand in for them."""
-        if self.holds_features:
+        """A network's input for stored images or vectors."""
+        if self.kind is Kind.VECTORS:
             return stored.permute(0, 3, 1, 2)
         return network_input(stored, self._model, self.mean, self.deviation)
 

@@ -14,15 +14,17 @@ from numpy.typing import NDArray
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.config.evidence import PretrainedRecord
 from lode_tune.data.class_names import labels_in_use
+from lode_tune.data.kinds import Kind
 from lode_tune.data.mapped import Images, MappedImages, pieces
 from lode_tune.data.model_input import Normalisation, Pretrained
-from lode_tune.data.splitting import groups_of, require_sampled, stratified_sample
+from lode_tune.data.splitting import digests_of, joined, require_sampled, stratified_sample
 from lode_tune.errors import InputError
 
 log = logging.getLogger(__name__)
 
 Pixels = NDArray[np.uint8]  # N × H × W × C
 Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 TEST_SHARE = 0.25
 # The set itself, a split's copy of it, and that copy in Ray's object store.
@@ -31,37 +33,47 @@ COPIES_IN_MEMORY = 3
 
 @dataclass(frozen=True)
 class Rows:
-    """Images with their labels and, in the domain scenario, their domains."""
+    """Images or vectors, with their labels and, in the domain scenario, their domains."""
 
     images: Images
     labels: Indices
     domains: Indices | None = None  # a test set that all domains share has none
-    # Identical images have the same number. It stays when they are scaled, or replaced by their features.
+    # Rows with the same number stay on one side of a split: identical images, and those that a list groups.
+    # It stays when they are scaled, or replaced by their features.
     groups: Indices | None = None
+    digests: Indices | None = None  # the same for identical images alone; None where `groups` says no more
+    kind: Kind = Kind.IMAGES
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, chosen: NDArray[np.bool_]) -> "Rows":
+    def take(self, chosen: Mask) -> "Rows":
         if chosen.all():
             return self
         images = self.images.subset(chosen) if isinstance(self.images, MappedImages) else self.images[chosen]
-        domains, groups = (None if each is None else each[chosen] for each in (self.domains, self.groups))
-        return Rows(images, self.labels[chosen], domains, groups)
+        columns = {
+            name: values[chosen]
+            for name, values in vars(self).items()
+            if name != "images" and isinstance(values, np.ndarray)
+        }
+        return replace(self, images=images, **columns)
+
+    def with_vectors(self, vectors: NDArray[np.float32]) -> "Rows":
+        return replace(self, images=vectors, kind=Kind.VECTORS)
 
     def known_groups(self) -> Indices:
         """`groups`, which rows have from `assemble` on. Without them, this reads the images."""
-        return groups_of(self.images) if self.groups is None else self.groups
+        return digests_of(self.images) if self.groups is None else self.groups
+
+    def known_digests(self) -> Indices:
+        return self.known_groups() if self.digests is None else self.digests
 
     def of_classes(self, labels: list[int]) -> "Rows":
         return self.take(np.isin(self.labels, labels))
 
-    def strata(self, classes: tuple[str, ...], domains: tuple[str, ...]) -> tuple[Indices, tuple[str, ...]]:
-        """Each example's stratum, which is its class in its domain, and the strata's names."""
-        if self.domains is None:
-            return self.labels, classes
-        names = tuple(f"{domain}/{name}" for domain in domains for name in classes)
-        return self.domains * len(classes) + self.labels, names
+    def strata(self, classes: int) -> Indices:
+        """Each example's stratum, which is its class in its domain."""
+        return self.labels if self.domains is None else self.domains * classes + self.labels
 
 
 @dataclass(frozen=True)
@@ -77,9 +89,18 @@ class Dataset:
     def pretrained_record(self) -> PretrainedRecord | None:
         return self.pretrained.record if self.pretrained else None
 
+    def require_set_aside(self, among: Mask, held: Mask, split: str) -> None:
+        """`held` marks some of the training rows `among`. They must cover each class, or each domain."""
+        rows = self.train
+        # A domain may have one image of a class, or none.
+        parts, names = (rows.labels, self.classes) if rows.domains is None else (rows.domains, self.domains)
+        what = "class" if rows.domains is None else "domain"
+        groups, digests = rows.known_groups()[among], rows.known_digests()[among]
+        require_sampled(parts[among], groups, digests, held, what, names, split)
+
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the pixels, labels and class names. It doesn't depend on where the files are."""
+        """A digest of the pixels, labels, groups and class names, wherever the files are."""
         header = [self.classes, self.train.images.shape, self.test.images.shape, self.normalisation]
         digest = hashlib.sha256(json.dumps(header).encode())
         for rows in (self.train, self.test):
@@ -88,6 +109,8 @@ class Dataset:
             digest.update(rows.labels.astype("<i8").tobytes())
             if rows.domains is not None:
                 digest.update(json.dumps(self.domains).encode() + rows.domains.astype("<i8").tobytes())
+            if rows.digests is not None:
+                digest.update(rows.known_groups().astype("<i8").tobytes())
         return "sha256:" + digest.hexdigest()
 
 
@@ -99,33 +122,41 @@ def assemble(
     config: DataConfig,
     domains: tuple[str, ...] = (),
 ) -> Dataset:
-    """Check the splits. Where there is no test split, hold out a fixed quarter of each class as one."""
+    """Check the splits. Where there is no test split, hold out a fixed quarter of each class as one.
+
+    The `groups` of these rows, if they have any, are those that the source names.
+    """
     if len(classes) < 2:
         raise InputError(f"{source} has {len(classes)} class(es); at least 2 are needed.")
-    train = replace(train, groups=groups_of(train.images))
+    train = _with_digests(train)
     if test is None:
         log.info("%s: a fixed quarter of each class is held out as the test split.", source)
-        train, test = _with_a_quarter_held_out(train, classes, domains, config)
+        train, test = _with_a_quarter_held_out(Dataset(train, train, classes, domains=domains), config)
     else:
-        test = replace(test, groups=groups_of(test.images))
-    if train.images.shape[1:] != test.images.shape[1:]:
+        test = _with_digests(test)
+    trained, tested = (rows.kind.described(rows.images.shape[1:]) for rows in (train, test))
+    if trained != tested:
         raise InputError(
-            f"{source}: training images are {train.images.shape[1:]} but test images are "
-            f"{test.images.shape[1:]} (height, width, channels). Make them the same."
+            f"{source}: the training split has {trained}, but the test split has {tested}. Make them alike."
         )
     return Dataset(train, test, classes, domains=domains)
 
 
-def _with_a_quarter_held_out(
-    rows: Rows, classes: tuple[str, ...], domains: tuple[str, ...], config: DataConfig
-) -> tuple[Rows, Rows]:
+def _with_digests(rows: Rows) -> Rows:
+    digests = digests_of(rows.images)
+    groups = digests if rows.groups is None else joined(digests, rows.groups)
+    return replace(rows, groups=groups, digests=None if np.array_equal(groups, digests) else digests)
+
+
+def _with_a_quarter_held_out(whole: Dataset, config: DataConfig) -> tuple[Rows, Rows]:
     """Classes that are not in use have no say in the split of the others, and can't make it fail."""
-    (strata, names), groups = rows.strata(classes, domains), rows.known_groups()
+    rows, classes = whole.train, whole.classes
+    strata, groups = rows.strata(len(classes)), rows.known_groups()
     used, held = np.isin(rows.labels, labels_in_use(classes, config)), np.zeros(len(rows), bool)
     held[used] = stratified_sample(strata[used], groups[used], TEST_SHARE, seed=None)
-    require_sampled(strata[used], groups[used], held[used], names, "test")
+    whole.require_set_aside(used, held[used], "test")
     held[~used] = stratified_sample(strata[~used], np.flatnonzero(~used), TEST_SHARE, seed=None)
-    return rows.take(~held & (np.bincount(strata)[strata] > 1)), rows.take(held)
+    return rows.take(~held & (used | (np.bincount(strata)[strata] > 1))), rows.take(held)
 
 
 def require_memory(source: object, size: int) -> None:

@@ -1,4 +1,4 @@
-"""Lists a folder with one subfolder for each domain, and checks that all domains have the same classes."""
+"""Lists a folder with one subfolder for each domain."""
 
 import logging
 from collections.abc import Iterable
@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lode_tune.config.data_fields import DataConfig
-from lode_tune.data.class_names import abridged, composed, labels_in_use, natural_order
-from lode_tune.data.dataset import Dataset
+from lode_tune.data.class_names import abridged, composed, natural_order
 from lode_tune.data.readers.folder_names import names_a_test_split, split_name
 from lode_tune.data.readers.layouts import best_test_split, files_of_test_split, list_folder
 from lode_tune.data.readers.listing import Files, Listing, subfolders
@@ -129,15 +128,3 @@ def _merged(splits: Iterable[Files]) -> Files:
         for name, files in split.items():
             merged.setdefault(name, []).extend(files)
     return merged
-
-
-def require_same_classes(dataset: Dataset, config: DataConfig) -> None:
-    train = dataset.train
-    for index, domain in enumerate(dataset.domains):
-        for label in np.setdiff1d(
-            labels_in_use(dataset.classes, config), train.labels[train.domains == index]
-        ):
-            raise InputError(
-                f"{config.source}: the domain {domain} has no training image of the class "
-                f"'{dataset.classes[label]}'. Add some, or list the shared classes in data.classes."
-            )

@@ -53,7 +53,7 @@ class MappedImages:
         return np.asarray(np.memmap(self.path, np.uint8, "r")).reshape(-1, *self.image_shape)
 
 
-# N × H × W × C bytes. Once a frozen backbone has embedded them, they are N × 1 × 1 × D floats.
+# They may be vectors instead, which are never mapped. See `Kind`.
 Images = NDArray[Any] | MappedImages
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from lode_tune.config.data_fields import DATA_SETS, READING_FIELDS, DataConfig
 from lode_tune.data.class_names import labels_in_use
 from lode_tune.data.dataset import Dataset, Rows, assemble
-from lode_tune.data.domains import require_same_classes
+from lode_tune.data.kinds import Kind
 from lode_tune.data.model_input import Pretrained
 from lode_tune.data.readers.arrays import read_npz
 from lode_tune.data.readers.cifar import read_cifar
@@ -40,7 +40,10 @@ def load_dataset(config: DataConfig, pretrained: Pretrained | None = None) -> Da
         ) from None
     except OSError as error:
         raise InputError(f"can't read {error.filename or config.source}: {error.strerror}.") from None
-    require_same_classes(dataset, config)
+    if pretrained and dataset.train.kind is Kind.VECTORS:
+        raise InputError(
+            f"model.name: a timm model needs images, but {config.source} holds vectors. Use none or mlp."
+        )
     refuse_constant_images(dataset, config)
     log_summary(dataset, config)
     return replace(dataset, pretrained=pretrained)
@@ -83,6 +86,10 @@ def _selected(dataset: Dataset, config: DataConfig) -> Dataset:
 
 
 def _resized(dataset: Dataset, config: DataConfig) -> Dataset:
+    if dataset.train.kind is Kind.VECTORS:
+        for name, unset in (("image_size", None), ("pixel_range", "auto"), ("background", "auto")):
+            if getattr(config, name) != unset:
+                raise InputError(f"data.{name} is for images, but {config.source} holds vectors. Remove it.")
     if (side := config.image_size) is None:
         return dataset
     what = f"data.image_size: the data, at {side} × {side} pixels an image,"

@@ -1,4 +1,4 @@
-"""Sets a share of each class aside, so that identical images stay on one side."""
+"""Sets a share of each class aside, so that identical images, and those of one group, stay on one side."""
 
 import hashlib
 from collections.abc import Sequence
@@ -12,10 +12,22 @@ from lode_tune.errors import InputError
 Indices = NDArray[np.int64]
 
 
-def groups_of(images: Images) -> Indices:
+def digests_of(images: Images) -> Indices:
     """A number for each image, which follows from its pixels alone, so that copies have the same."""
     digests = (hashlib.sha256(image.tobytes()).digest()[:8] for image in images)
     return np.frombuffer(b"".join(digests), "<i8").astype(np.int64)
+
+
+def joined(digests: Indices, groups: Indices) -> Indices:
+    """For each row, the lowest digest among the rows that a chain of groups and copies ties it to."""
+    from scipy.sparse import coo_array, csgraph
+
+    image, group = (np.unique(each, return_inverse=True)[1] for each in (digests, groups))
+    ties = coo_array((np.ones(len(image), bool), (image, len(image) + group)), (2 * len(image),) * 2)
+    count, component = csgraph.connected_components(ties, directed=False)
+    lowest = np.full(count, np.iinfo(np.int64).max)
+    np.minimum.at(lowest, component[image], digests)
+    return lowest[component[image]]
 
 
 def stratified_sample(strata: Indices, groups: Indices, share: float, seed: int | None) -> NDArray[np.bool_]:
@@ -47,20 +59,30 @@ def stratified_sample(strata: Indices, groups: Indices, share: float, seed: int 
 
 
 def require_sampled(
-    strata: Indices, groups: Indices, chosen: NDArray[np.bool_], names: Sequence[str], split: str
+    parts: Indices,
+    groups: Indices,
+    digests: Indices,
+    chosen: NDArray[np.bool_],
+    what: str,
+    names: Sequence[str],
+    split: str,
 ) -> None:
-    """Refuse a stratum of which nothing could be set aside."""
-    for stratum in np.setdiff1d(strata, strata[chosen]):
-        own = groups[strata == stratum]
-        if len(own) == 1:
+    """Refuse a part, which is a class or a domain, of which nothing could be set aside."""
+    for part in np.setdiff1d(parts, parts[chosen]):
+        own = parts == part
+        if own.sum() == 1:
             problem = "has one training image"
-        elif len(np.unique(own)) == 1:
-            problem = f"has {len(own):,} training images that are all copies of one once decoded"
+        elif len(np.unique(digests[own])) == 1:
+            problem = f"has {own.sum():,} training images that are all copies of one once decoded"
+        elif len(np.unique(groups[own])) == 1:
+            problem = f"has {own.sum():,} training images that are all in one group"
         else:
-            problem = "has only images whose copies other classes need for training"
+            problem = (
+                "has only images whose copies other classes need for training, or whose groups they need"
+            )
         raise InputError(
-            f"class '{names[stratum]}' {problem}, so none can be set aside for the {split} split. Add "
-            "different images, or leave the class out."
+            f"{what} '{names[part]}' {problem}, so none can be set aside for the {split} split. Add "
+            f"different images, or leave the {what} out."
         )
 
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.data.dataset import Dataset, Indices, Rows
+from lode_tune.data.kinds import Kind
 from lode_tune.data.mapped import Images, MappedImages, pieces
 from lode_tune.data.model_input import COLOURS, Normalisation, Pretrained, chosen_normalisation
-from lode_tune.data.splitting import require_sampled, stratified_sample
+from lode_tune.data.splitting import stratified_sample
 from lode_tune.data.task_order import class_order, domain_order, task_classes
 from lode_tune.errors import InputError
 
@@ -49,9 +50,13 @@ class Stream:
         return channels, height, width
 
     @property
+    def kind(self) -> Kind:
+        return self.train.kind
+
+    @property
     def holds_features(self) -> bool:
         """Whether the pretrained model's features have taken the images' place."""
-        return self.train.images.dtype != np.uint8
+        return self.pretrained is not None and self.kind is Kind.VECTORS
 
     @property
     def input_shape(self) -> tuple[int, int, int]:
@@ -168,16 +173,18 @@ def _validation_images(dataset: Dataset, config: DataConfig, among: NDArray[np.b
     Neither the order of the tasks nor `among` has a say in which they are.
     """
     used = np.isin(dataset.train.labels, class_order(dataset, config))
-    strata, names = dataset.train.strata(dataset.classes, dataset.domains)
-    strata, groups = strata[used], dataset.train.known_groups()[used]
+    strata, groups = dataset.train.strata(len(dataset.classes))[used], dataset.train.known_groups()[used]
     held = stratified_sample(strata, groups, config.validation, config.split_seed)
-    require_sampled(strata[among], groups[among], held[among], names, "validation")
+    used[used] = among
+    dataset.require_set_aside(used, held[among], "validation")
     return held & among
 
 
 def _normalised(stream: Stream, dataset: Dataset, config: DataConfig) -> Stream:
     if dataset.pretrained:
         return replace(stream, normalisation=dataset.pretrained.normalisation, pretrained=dataset.pretrained)
+    if stream.kind is Kind.VECTORS:
+        return stream
     known = chosen_normalisation(config, stream.image_shape[0]) or dataset.normalisation
     return replace(stream, normalisation=known or channel_statistics(stream.train.images))
 

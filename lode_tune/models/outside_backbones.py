@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from lode_tune.config.model_fields import NO_BACKBONE
 from lode_tune.config.run import RunConfig
 from lode_tune.data.model_input import Pretrained
 from lode_tune.data.stream import Stream
@@ -62,7 +63,7 @@ class TimmBackbone(Backbone):
 
 
 class StoredFeatures(Backbone):
-    """Stands in for a frozen backbone whose features have taken the images' place."""
+    """Stands in for a frozen backbone whose features have taken the images' place, or passes on vectors."""
 
     has_maps = False
     why_not_a_vit = "its stored features have taken its place, because the method has takes_features"
@@ -85,6 +86,8 @@ def make_backbone(config: RunConfig, stream: Stream, device: torch.device, sourc
             if stream.holds_features
             else TimmBackbone(stream.pretrained)
         )
+    elif config.model.name == NO_BACKBONE:
+        backbone = StoredFeatures(stream.image_shape[0])
     elif is_reference(config.model.name):
         backbone = _user_backbone(config, stream.image_shape, sources)
     else:

@@ -26,7 +26,7 @@ class Predictor:
         self.model = TrainedModel.read(folder, trust_code=True)
 
     def predict(self, model_input: Any, params: Any = None) -> NDArray[Any]:
-        """From N × H × W × C uint8 images to their classes' names."""
+        """From N × H × W × C uint8 images, or N × D floats, to their classes' names."""
         return self.model.predict(model_input)
 
 

@@ -126,7 +126,12 @@ def with_random_features(stream: Stream) -> Stream:
     train, scored = (
         generator.random((len(rows), 1, 1, width), np.float32) for rows in (stream.train, stream.scored)
     )
-    return replace(stream.with_images(train, scored), pretrained=stream.pretrained.with_weights({}))
+    return replace(
+        stream,
+        train=stream.train.with_vectors(train),
+        scored=stream.scored.with_vectors(scored),
+        pretrained=stream.pretrained.with_weights({}),
+    )
 
 
 class _FeatureCache:
@@ -173,8 +178,8 @@ class _FeatureCache:
         train, test = self._dataset.train, self._dataset.test
         return replace(
             self._dataset,
-            train=replace(train, images=features[: len(train)]),
-            test=replace(test, images=features[len(train) :]),
+            train=train.with_vectors(features[: len(train)]),
+            test=test.with_vectors(features[len(train) :]),
             pretrained=self._pretrained.with_weights({}),
         )
 

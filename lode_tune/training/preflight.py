@@ -9,6 +9,7 @@ import psutil
 import torch
 
 from lode_tune.acceleration.devices import CPU
+from lode_tune.config.model_fields import NO_BACKBONE
 from lode_tune.config.rates import suited_rates
 from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension, corners
@@ -21,6 +22,7 @@ from lode_tune.models.vit import EXAMPLE_VIT
 from lode_tune.plugins import is_reference, refusing_exit
 from lode_tune.training.failures import SMALLER, TooLargeError
 from lode_tune.training.setup import Setup
+from lode_tune.training.vectors import require_the_right_kind
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +55,8 @@ def require_room_for_a_step(setup: Setup) -> None:
 def review(setups: Sequence[Setup], dimensions: Sequence[Dimension] = ()) -> None:
     """One config on each of its streams, and at each end of the space. The warnings are for the first."""
     config, stream, method = setups[0].config, setups[0].stream, setups[0].method
+    for setup in setups:
+        require_the_right_kind(setup)
     _require_a_usable_backbone(setups[0])
     searched = {dimension.path for dimension in dimensions}
     chosen = {dimension.path for dimension in dimensions if not dimension.is_default}
@@ -74,8 +78,8 @@ def review(setups: Sequence[Setup], dimensions: Sequence[Dimension] = ()) -> Non
             f"an epoch ends on a batch of {rows} images. Such small images leave batch norm too few values, "
             "and one step can undo the epoch. Choose a larger size."
         )
-    if config.model.frozen and config.train.backbone_lr_scale != 1:
-        cautions["train.backbone_lr_scale"] = "it can't act, because model.frozen is true."
+    if (reason := _why_no_backbone_trains(config)) and config.train.backbone_lr_scale != 1:
+        cautions["train.backbone_lr_scale"] = f"it can't act, because {reason}."
     if any(train.warmup_epochs >= train.epochs for train in (config.train, config.train.for_task(0))):
         cautions["train.warmup_epochs"] = "it lasts for a whole task, so the rate never reaches train.lr."
     cautions |= _rates_far_too_high(config, method)
@@ -157,6 +161,12 @@ def _starved_batch(setups: Sequence[Setup]) -> int | None:
     return None
 
 
+def _why_no_backbone_trains(config: RunConfig) -> str | None:
+    if config.model.name == NO_BACKBONE:
+        return "model.name is none"
+    return "model.frozen is true" if config.model.frozen else None
+
+
 def _why_inert(
     path: str, config: RunConfig, method: type[Method], tasks: int, searched: set[str]
 ) -> str | None:
@@ -172,8 +182,8 @@ def _why_inert(
         and field in unused_fields(config.lode)
     ):
         return f"lode.weights is {config.lode.weights}"
-    if path == "train.backbone_lr_scale" and config.model.frozen:
-        return "model.frozen is true"
+    if path == "train.backbone_lr_scale" and (reason := _why_no_backbone_trains(config)):
+        return reason
     if section == "train" and not method.takes_steps:
         return f"{config.method.name} takes no gradient step"
     if path == "train.schedule" and config.train.epochs == 1 and "train.epochs" not in searched:

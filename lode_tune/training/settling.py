@@ -9,16 +9,19 @@ from dataclasses import replace
 from functools import partial
 
 from lode_tune.config.default_space import ROOM, around_the_start, beyond_near_one
+from lode_tune.config.model_fields import NO_BACKBONE
 from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension
 from lode_tune.config.study_file import Range
 from lode_tune.config.validation import check_run
 from lode_tune.data.dataset import Dataset
+from lode_tune.data.kinds import Kind
 from lode_tune.data.stream import final_stream, require_test_rows
 from lode_tune.errors import InputError
 from lode_tune.models.vit import EXAMPLE_VIT
 from lode_tune.plugins import Sources
 from lode_tune.training.setup import Setup
+from lode_tune.training.vectors import require_the_right_kind
 
 SMALL_IMAGE = 16
 
@@ -34,9 +37,11 @@ def resolve(config: RunConfig, dataset: Dataset, sources: Sources, seeds: Sequen
 
 def settled(setup: Setup) -> Setup:
     config, small = setup.config, min(setup.stream.image_shape[1:]) < SMALL_IMAGE
+    require_the_right_kind(setup)
+    on_vectors = setup.stream.kind is Kind.VECTORS
     if setup.method.vit_blocks and config.model.name == "auto":
         raise InputError(f"model.name: {config.method.name} needs a pretrained ViT, such as {EXAMPLE_VIT}.")
-    if config.model.frozen and config.model.name == "auto":
+    if config.model.frozen and config.model.name == "auto" and not on_vectors:
         raise InputError(
             f"model.name: {config.method.name} runs on a frozen backbone, but auto's has random weights. "
             "Choose a pretrained one, such as timm:resnet18.a1_in1k, or name a random one: mlp or resnet18."
@@ -44,7 +49,7 @@ def settled(setup: Setup) -> Setup:
     augment = "resized_crop" if config.model.timm_name else "none" if small else "crop_flip"
     choices = {
         "data.augment": "none" if config.model.frozen else augment,
-        "model.name": "mlp" if small else "resnet18",
+        "model.name": NO_BACKBONE if on_vectors else "mlp" if small else "resnet18",
         "train.threads": max(1, math.floor(config.resources.cpu)),
         **setup.method.suited_values(config, setup.stream),
     }

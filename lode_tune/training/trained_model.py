@@ -1,4 +1,4 @@
-"""A trained method that classifies images, and its files."""
+"""A trained method that classifies images or vectors, and its files."""
 
 import io
 import json
@@ -15,7 +15,7 @@ from lode_tune.acceleration.devices import CPU
 from lode_tune.config.numerics import Numerics
 from lode_tune.config.run import RunConfig
 from lode_tune.data.dataset import Pixels, Rows
-from lode_tune.data.mapped import Images
+from lode_tune.data.kinds import Kind
 from lode_tune.data.model_input import Pretrained
 from lode_tune.data.stream import Stream
 from lode_tune.errors import InputError
@@ -38,7 +38,8 @@ Origin = dict[str, Any]  # the `numerics` and the `release` that trained a model
 class TrainedModel:
     """Takes uint8 images of N × H × W × C, of the size that it was trained on, and normalises them itself.
 
-    A pretrained model also scales them, so it takes any size.
+    A pretrained model also scales them, so it takes any size. One that was trained on vectors takes N × D
+    floats instead.
 
     It keeps only a checkpoint until it is used, so that a list of results holds no data and no GPU memory.
     """
@@ -49,22 +50,13 @@ class TrainedModel:
         self._embedder: Embedder | None = None
         self.classes: list[str] = list(description["classes"])  # in the order of the scores
         self.numerics = Numerics.model_validate(description["numerics"])
+        self._kind = Kind(description.get("kind", Kind.IMAGES))
 
     def scores(self, images: ArrayLike) -> NDArray[np.float32]:
         """A row for each image, with a score for each of `classes`. The largest is the prediction."""
-        pixels, shape = np.asarray(images), tuple(self._description["shape"])
-        pixels = pixels[..., None] if pixels.ndim == 3 else pixels
-        fits = (
-            pixels.shape[3:] in ((1,), (3,))
-            if self._description.get("pretrained")
-            else pixels.shape[1:] == shape
-        )
-        if pixels.dtype != np.uint8 or not fits:
-            raise ValueError(
-                f"expected uint8 images of shape (N, *{shape}), not {pixels.dtype} {pixels.shape}"
-            )
-        learner, pixels = self._restored(), np.ascontiguousarray(pixels)
-        return learner.scores(self._features(pixels) if self._backbone else pixels).numpy()
+        shape, any_size = tuple(self._description["shape"]), bool(self._description.get("pretrained"))
+        stored = self._kind.stored(images, shape, any_size)
+        return self._restored().scores(self._features(stored) if self._backbone else stored).numpy()
 
     def predict(self, images: ArrayLike) -> NDArray[np.str_]:
         """Each image's class, by name."""
@@ -126,10 +118,10 @@ class TrainedModel:
                 )
             stored = self._description
             pretrained = Pretrained.described(stored["pretrained"]) if stored.get("pretrained") else None
-            images: Images = np.zeros((0, *stored["shape"]), np.uint8)
+            images = np.zeros((0, *stored["shape"]), self._kind.dtype)
+            nothing = Rows(images, np.zeros(0, dtype=np.int64), kind=self._kind)
             if pretrained and self._backbone:
-                images = np.zeros((0, 1, 1, pretrained.width), np.float32)
-            nothing = Rows(images, np.zeros(0, dtype=np.int64))
+                nothing = nothing.with_vectors(np.zeros((0, 1, 1, pretrained.width), np.float32))
             tasks = tuple(range(*task) for task in stored["tasks"])
             stream = Stream(
                 nothing,
@@ -164,6 +156,7 @@ def describe_model(setup: Setup) -> dict[str, Any]:
         "numerics": setup.numerics.model_dump(),
         "release": __version__,
         "config": config.with_values(PLAIN_STEP | {"model.weights": None}).model_dump(mode="json"),
+        "kind": stream.kind.value,
         "shape": stream.train.images.shape[1:],
         "tasks": [[task.start, task.stop] for task in stream.tasks],
         "classes": stream.classes,

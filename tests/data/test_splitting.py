@@ -9,7 +9,7 @@ from lode_tune import InputError
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.data.mapped import MappedImages
 from lode_tune.data.readers import cache
-from lode_tune.data.splitting import stratified_sample
+from lode_tune.data.splitting import joined, stratified_sample
 from lode_tune.data.stream import final_stream, search_stream
 from tests.data.images import noise, save
 
@@ -117,3 +117,8 @@ def test_a_class_that_cannot_spare_a_validation_image_is_refused_only_if_it_is_s
 def test_copies_that_no_split_can_part_are_refused(arrays):
     with pytest.raises(InputError, match="only images whose copies other classes need"):
         arrays([0, 1, 1, 2, 2, 0], [0, 0, 1, 1, 2, 2])
+
+
+def test_a_copy_ties_two_groups_together():
+    digests, groups = np.array([5, 7, 7, -3, 9, 8]), np.array([0, 0, 1, 1, 2, 3])
+    assert joined(digests, groups).tolist() == [-3, -3, -3, -3, 9, 8]

@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.data.class_names import labels_in_use, natural_order
 from lode_tune.data.dataset import Dataset, Indices, Pixels, Rows, assemble, require_memory
+from lode_tune.data.kinds import Kind, as_vectors
 from lode_tune.data.readers.folder_names import names_a_test_split
 from lode_tune.data.readers.pixel_range import PixelRange, choose_range, compare_peaks
 from lode_tune.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_ROLES = {"x": "x", "images": "x", "y": "y", "labels": "y", "domain": "domain", "domains": "domain"}
+_ROLES = dict.fromkeys(("x", "images", "features", "embeddings", "vectors"), "x")
+_ROLES |= {"y": "y", "labels": "y", "domain": "domain", "domains": "domain"}
 _SPLITS = {
     "train": "train",
     "training": "train",
@@ -44,16 +46,20 @@ def read_npz(path: Path, config: DataConfig) -> Dataset:
         splits = _splits(path, arrays, roles)
         labels = {split: _labels(f"y_{split}", arrays[f"y_{split}"]) for split in splits}
         values, classes = _classes(labels["train"], arrays.get("classes"))
+        kind = Kind.VECTORS if arrays["x_train"].ndim == 2 else Kind.IMAGES
         images, indices = {}, {}
         for split in splits:
-            images[split], indices[split] = _examples(split, arrays, labels[split], values, config)
+            given = (_vectors if kind is Kind.VECTORS else _channels_last)(f"x_{split}", arrays[f"x_{split}"])
+            images[split], indices[split] = _examples(split, given, labels[split], values, config)
         domains, names = _domains(arrays, labels, values) if "domain" in roles else ({}, ())
         used = labels_in_use(classes, config)
         in_use = {split: np.isin(indices[split], used) for split in splits}
-        scale = _scale(path, images, in_use, config)
+        if kind is Kind.IMAGES:
+            scale = _scale(path, images, in_use, config)
+            images = {split: _pixels(images[split], scale) for split in splits}
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
-    rows = [Rows(_pixels(images[split], scale), indices[split], domains.get(split)) for split in splits]
+    rows = [Rows(images[split], indices[split], domains.get(split), kind=kind) for split in splits]
     return assemble(path, rows[0], rows[1] if len(rows) > 1 else None, classes, config, names)
 
 
@@ -154,10 +160,9 @@ def _classes(labels: Array, given: Array | None) -> tuple[list[Any], tuple[str, 
 
 
 def _examples(
-    split: str, arrays: dict[str, Array], labels: Array, values: list[Any], config: DataConfig
+    split: str, images: Array, labels: Array, values: list[Any], config: DataConfig
 ) -> tuple[Array, Indices]:
-    """A split's images with their channels last, and each one's position among the label values."""
-    images = _channels_last(f"x_{split}", arrays[f"x_{split}"])
+    """A split's examples of known classes, and each one's position among the label values."""
     if len(images) != len(labels):
         raise ValueError(f"x_{split} has {len(images)} images but y_{split} has {len(labels)} labels.")
     position = {value: index for index, value in enumerate(values)}
@@ -204,6 +209,17 @@ def _domains(
     return indices, names
 
 
+def _vectors(name: str, values: Array) -> Array:
+    if values.ndim != 2 or not values.size:
+        raise ValueError(f"{name} has the shape {values.shape}. Vectors are N × D, in every split.")
+    if values.dtype.kind != "f":
+        raise ValueError(
+            f"{name} has the shape {values.shape} and the type {values.dtype}. If it holds flattened images, "
+            "reshape them to N × H × W. If it holds vectors, save them as floats."
+        )
+    return as_vectors(values, name)
+
+
 def _channels_last(name: str, images: Array) -> Array:
     if images.ndim == 3:
         images = images[..., None]
@@ -212,7 +228,7 @@ def _channels_last(name: str, images: Array) -> Array:
     if images.ndim != 4 or images.shape[3] not in (1, 3) or not images.size:
         raise ValueError(
             f"{name} has the shape {images.shape}. Images are N × H × W, N × H × W × C or N × C × H × W, "
-            "with 1 or 3 channels."
+            "with 1 or 3 channels. Vectors are N × D, in every split."
         )
     if images.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold numbers.")

@@ -28,7 +28,7 @@ class ClosedFormMethod(Method):
     def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         if not config.model.frozen:
             raise ValueError(f"{config.method.name} never trains the backbone. Set model.frozen to true.")
-        if config.model.timm_name or config.references().get("model.name"):
+        if not config.model.starts_at_random:
             return {}
         return {"model.name": f"{config.model.name} keeps its random weights. Choose a pretrained timm:NAME."}
 
