@@ -28,14 +28,14 @@ def after_task(
     groups: NDArray[np.int64],
     within: NDArray[np.float64],
 ) -> Hits:
-    """`within` counts the hits at the scorings within this task. Unscored images have no weight."""
+    """`within` sums each image's part in the scorings within this task. Unscored images have no weight."""
     images = np.count_nonzero(weights)
     last = {
         "accuracy": hits * weights,
         "task_aware_accuracy": task_aware_hits * weights,
         "pooled_accuracy": hits / images,
     }
-    added = {"average_incremental_accuracy": hits / images, "anytime_accuracy": within / images}
+    added = {"average_incremental_accuracy": hits / images, "anytime_accuracy": within}
     # Copies of an image are one piece of evidence, so the first of them gets all their hits.
     _, firsts, group = np.unique(groups, return_index=True, return_inverse=True)
     merged: dict[str, NDArray[Any]] = {

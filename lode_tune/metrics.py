@@ -1,7 +1,8 @@
 """The accuracy matrix and what is derived from it. Accuracies are percentages."""
 
 from collections.abc import Callable, Sequence
-from statistics import fmean
+from itertools import zip_longest
+from statistics import fmean, harmonic_mean
 
 from pydantic import BaseModel, ConfigDict
 
@@ -28,6 +29,9 @@ class TaskResult(BaseModel):
     boundary_seconds: float = 0.0  # the part of `train_seconds` before the first step and after the last
     class_hits: list[tuple[int, int]] = []  # after the first task only: each class's hits, and its images
     hits: dict[str, str] = {}  # in the latest result only; see image_hits.py
+    class_accuracies: list[float] = []  # in a blurry stream only: on each class so far
+    novel_accuracy: float | None = None  # with data.shots only: pooled over the tasks after the first
+    buffer_purity: float | None = None  # with data.label_noise only
     # Older releases measured none of these.
     parameters: int | None = None  # that predict after this task
     trained_parameters: int | None = None
@@ -38,9 +42,21 @@ class TaskResult(BaseModel):
     def accuracy(self) -> float:
         return fmean(self.accuracies)
 
+    @property
+    def is_blurry(self) -> bool:
+        """Then no task has images of its own to be scored on, and each of `accuracies` is the pooled one."""
+        return bool(self.class_accuracies)
+
 
 History = Sequence[TaskResult]
 COST_NAMES = ("parameters", "trained_parameters", "stored_bytes", "train_flops")
+STREAM_METRIC_NAMES = (
+    "base_accuracy",
+    "novel_accuracy",
+    "harmonic_mean",
+    "performance_drop",
+    "buffer_purity",
+)
 
 
 def matrix(history: History) -> list[list[float]]:
@@ -49,15 +65,26 @@ def matrix(history: History) -> list[list[float]]:
 
 def forgetting(history: History) -> float | None:
     """Over the earlier tasks: the best accuracy before the last task, less the final one."""
+    if history[-1].is_blurry:
+        return _forgetting_by_class(history)
     *earlier, final = matrix(history)
     best = [max(row[task] for row in earlier[task:]) for task in range(len(earlier))]
     return fmean(high - final[task] for task, high in enumerate(best)) if earlier else None
 
 
+def _forgetting_by_class(history: History) -> float | None:
+    """Si-Blurry's F_last, which leaves out the classes that were never right before the last task."""
+    *earlier, final = (result.class_accuracies for result in history)
+    best = map(max, zip_longest(*earlier, fillvalue=0.0))
+    drops = [high - now for high, now in zip(best, final, strict=False) if high]
+    return fmean(drops) if drops else None
+
+
 def backward_transfer(history: History) -> float | None:
     """Over the earlier tasks: the final accuracy, less that just after the task was learned."""
     *earlier, final = matrix(history)
-    return fmean(final[task] - row[task] for task, row in enumerate(earlier)) if earlier else None
+    changes = [final[task] - row[task] for task, row in enumerate(earlier)]
+    return fmean(changes) if changes and not history[-1].is_blurry else None
 
 
 def average_incremental_accuracy(history: History) -> float | None:
@@ -68,6 +95,19 @@ def average_incremental_accuracy(history: History) -> float | None:
 
 def anytime_curve(history: History) -> list[tuple[int, float]]:
     return [point for result in history for point in result.anytime]
+
+
+def _few_shot_metrics(history: History) -> dict[str, float | None]:
+    """Joint training has no score after the first task, and so no drop."""
+    first, last = history[0], history[-1]
+    if last.novel_accuracy is None or last.pooled is None:
+        return {}
+    return {
+        "base_accuracy": last.accuracies[0],
+        "novel_accuracy": last.novel_accuracy,
+        "harmonic_mean": float(harmonic_mean([last.accuracies[0], last.novel_accuracy])),
+        "performance_drop": first.accuracies[0] - last.pooled if len(history) > 1 else None,
+    }
 
 
 def _over_tasks(combine: Callable[[list[int]], int], costs: list[int | None]) -> int | None:
@@ -87,6 +127,8 @@ def summarise(history: History) -> dict[str, float]:
         "pooled_accuracy": last.pooled,
         "average_incremental_accuracy": average_incremental_accuracy(history),
         "anytime_accuracy": fmean(anytime) if anytime else None,
+        **_few_shot_metrics(history),
+        "buffer_purity": last.buffer_purity,
         "within_new_loss": last.within_new_loss,
         "new_old_loss": last.new_old_loss,
         "parameters": last.parameters,

@@ -125,7 +125,7 @@ def print_closing(studies: dict[str | None, StudySnapshot]) -> None:
 
 
 def print_training(result: TrainResult) -> None:
-    from lode_tune.report.tables.reported_metrics import COSTS, cost_text
+    from lode_tune.report.tables.reported_metrics import COSTS, OF_STREAMS, cost_text
 
     tasks = len(result.matrix[-1])
     rows = ([f"task {len(row)}", *(f"{accuracy:.2f}" for accuracy in row)] for row in result.matrix)
@@ -144,8 +144,15 @@ def print_training(result: TrainResult) -> None:
     print(
         ", ".join(f"{name} accuracy {value:.2f}" for name, value in others.items() if value is not None) + "."
     )
-    if result.forgetting is not None:
-        print(f"Forgetting {result.forgetting:.2f}, backward transfer {result.backward_transfer:.2f}.")
+    if result.novel_accuracy is not None:
+        print("Pooled accuracy after each task:", *(f"{each:.2f}" for each in result.pooled_by_task))
+    for titles in (
+        {"forgetting": "forgetting", "backward_transfer": "backward transfer"},
+        {metric.name: metric.title for metric in OF_STREAMS},
+    ):
+        values = {title: getattr(result, name) for name, title in titles.items()}
+        if known := [f"{title} {value:.2f}" for title, value in values.items() if value is not None]:
+            print(f"{', '.join(known).capitalize()}.")
     costs = [(cost, value) for cost in COSTS if (value := getattr(result, cost.name)) is not None]
     if costs:
         print(f"Costs: {', '.join(f'{cost.title} {cost_text(cost.name, value)}' for cost, value in costs)}.")

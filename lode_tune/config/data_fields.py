@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from lode_tune.config.section import Section, fold_name
+from lode_tune.config.stream_fields import Blurry, LongTail, require_a_sound_stream, with_stream_defaults
 
 DATA_SETS = ("digits", "cifar10", "cifar100", "tiny-imagenet")
 # These say how to read one source. Each is `auto` unless the user knows better.
@@ -51,8 +52,8 @@ class DataConfig(Section):
         min_length=1, description="digits, cifar10, cifar100, tiny-imagenet, an image folder or a .npz"
     )
     root: str | None = Field(None, description="where the named data sets are kept; by default, the cache")
-    scenario: Literal["class", "domain"] = Field(
-        "class", description="each task brings new classes, or the same classes from a new domain"
+    scenario: Literal["class", "domain", "blurry"] = Field(
+        "class", description="each task brings new classes, a new domain, or classes that other tasks share"
     )
     tasks: Annotated[
         Annotated[Annotated[int, Field(ge=1, le=1000)] | Literal["auto"], Tag("<count>")]
@@ -63,6 +64,20 @@ class DataConfig(Section):
     classes: Classes | None = Field(None, description="use these classes only")
     class_order: Literal["natural", "per_seed"] | Seed | Classes = Field(
         "natural", description="natural, a seed to shuffle by, per_seed, or a list of every class"
+    )
+    blurry: Blurry | None = Field(None, description="for that scenario, such as {disjoint: 0.5, moved: 0.1}")
+    long_tail: LongTail | None = Field(
+        None, description="thin out the training images, such as {ratio: 0.01, order: ordered}"
+    )
+    shots: int | None = Field(
+        None, ge=1, le=10**7, description="training images of each class after the first task"
+    )
+    label_noise: float = Field(
+        0.0, ge=0, lt=1, description="the share of training and validation labels that are wrong"
+    )
+    clean_validation: bool = Field(False, description="label_noise spares the validation labels")
+    stream_seed: Literal["per_seed"] | Seed = Field(
+        "per_seed", description="draws the blur, the tail, the shots and the noise; a number fixes them"
     )
     validation: float = Field(
         0.05, gt=0, lt=1, description="the share of each class's training images that scores the trials"
@@ -120,11 +135,36 @@ class DataConfig(Section):
             raise ValueError("tasks: auto is for the domain scenario. Give the number of tasks")
         return self
 
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_the_stream(cls, values: Any) -> Any:
+        return with_stream_defaults(values) if isinstance(values, dict) else values
+
+    @model_validator(mode="after")
+    def _a_sound_stream(self) -> Self:
+        require_a_sound_stream(self)
+        return self
+
+    @property
+    def leaves_images_out(self) -> bool:
+        return bool(self.long_tail or self.shots)
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether `stream_seed` has a say in the training examples."""
+        return bool(self.blurry or self.label_noise or self.leaves_images_out)
+
+    @property
+    def per_seed_fields(self) -> list[str]:
+        """Those that take each run's own seed."""
+        names = ["class_order", *["stream_seed"] * self.is_drawn]
+        return [name for name in names if getattr(self, name) == "per_seed"]
+
     def for_seed(self, seed: int) -> Self:
         """The section that a run on this seed uses."""
-        return self.model_copy(update={"class_order": seed}) if self.class_order == "per_seed" else self
+        return self.model_copy(update=dict.fromkeys(self.per_seed_fields, seed))
 
     def loading_key(self) -> Hashable:
         """Two sections with the same key load the same data set."""
-        fields = {"source", "root", "scenario", "classes", "image_size", *READING_FIELDS}
-        return self.model_dump_json(include=fields)
+        fields = {"source", "root", "classes", "image_size", *READING_FIELDS}
+        return self.model_dump_json(include=fields), self.scenario == "domain"

@@ -45,6 +45,7 @@ class ArmScores(Record):
     average_incremental_accuracy: list[float | None] = []
     anytime_accuracy: list[float | None] = []
     costs: dict[str, list[int | None]] = {}  # by name, and then by seed
+    stream_metrics: dict[str, list[float | None]] = {}  # likewise: the others that its stream's papers report
     varied: dict[str, Any] = {}  # of an arm of `replay.vary`: its one path and value
     p_images: float | None = None  # of its difference from the tuned arm, paired over the test images
     search_failure: str | None = None  # of the tuned arm: why it gets no verdict
@@ -102,6 +103,7 @@ class SearchRecord(Record):
 class ProtocolRecord(Record):
     tuning: str
     tuning_data: dict[str, Any] | None
+    validation: list[str] = []  # of a harder stream: what the validation images were allowed to know
     trials: dict[str, int]
     sampler: str
     sampler_seed: int

@@ -49,11 +49,21 @@ class Exported:
 
 
 @dataclass(frozen=True)
+class Refusal:
+    """An entry of a comparison that can't run on a setting's stream."""
+
+    label: str
+    need: str  # a few words for its cell
+    reason: str
+
+
+@dataclass(frozen=True)
 class Placement:
     """Where a study stands in its comparison's table."""
 
     label: str
     setting: str | None = None
+    refusals: tuple[Refusal, ...] = ()  # in its setting; they have no study that could tell of them
 
 
 @dataclass

@@ -21,6 +21,7 @@ Objective = Literal[
 Column = Literal[
     "accuracy", "task_aware_accuracy", "forgetting", "backward_transfer", "pooled_accuracy",
     "average_incremental_accuracy", "anytime_accuracy",
+    "base_accuracy", "novel_accuracy", "harmonic_mean", "performance_drop", "buffer_purity",
     "parameters", "trained_parameters", "stored_bytes", "train_flops",
 ]  # fmt: skip
 # A search by the replay seed that tests its winner. None is the only search of a study that has one.

@@ -1,8 +1,10 @@
 """From a document to a checked config. Methods live a layer above, so the caller says how to find one."""
 
 import copy
+import logging
 import math
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,7 +14,7 @@ from lode_tune.config.data_fields import READING_FIELDS
 from lode_tune.config.default_space import around_the_start, rate_range, starting_rates
 from lode_tune.config.default_values import drop_auto_rate, is_auto, optimiser_defaults
 from lode_tune.config.messages import validated
-from lode_tune.config.parsing import Document
+from lode_tune.config.parsing import Document, Refusal
 from lode_tune.config.run import RunConfig
 from lode_tune.config.section import fold_key
 from lode_tune.config.space import (
@@ -34,14 +36,28 @@ from lode_tune.errors import InputError
 if TYPE_CHECKING:
     from lode_tune.methods.common.base import Method
 
+log = logging.getLogger(__name__)
+
 LODE_SPACE = {
     "lode.rho": {"low": 0.005, "high": 2.0, "log": True},
     "lode.C": {"low": 0.25, "high": 8.0, "log": True},
 }
-NO_LODE_ON_DOMAINS = "LODE weighs new classes against old ones, and in the domain scenario no class is new."
+NEEDS = {"domain": "needs new classes", "blurry": "needs task boundaries"}  # by the scenario that lacks them
+NO_LODE = {
+    "domain": "LODE weighs new classes against old ones, and in the domain scenario no class is new.",
+    "blurry": "LODE weighs a task's new classes against old ones, and a blurry stream gives no boundaries.",
+}
 
 
 FindMethod = Callable[[str], tuple[str, "type[Method]"]]
+
+
+class ScenarioError(InputError):
+    """The method, or LODE, can't run in this scenario, whatever its fields."""
+
+    def __init__(self, document: Document, path: str, scenario: str, reason: str, fix: str = "") -> None:
+        super().__init__(f"{document.refuse(path, reason)} {fix}".rstrip())
+        self.need, self.reason = NEEDS[scenario], reason
 
 
 @dataclass(frozen=True)
@@ -79,6 +95,27 @@ def validate_study(document: Document, find_method: FindMethod) -> CheckedStudy:
     return CheckedStudy(study, dimensions)
 
 
+def validate_cells(
+    documents: Mapping[str | None, Document], find_method: FindMethod
+) -> dict[str | None, CheckedStudy]:
+    """Without those that their setting's scenario refuses, which the others' placements then name."""
+    checked, refusals = {}, defaultdict[str | None, list[Refusal]](list)
+    sizes = Counter(each.placement.setting for each in documents.values() if each.placement)
+    for key, document in documents.items():
+        try:
+            checked[key] = validate_study(document, find_method)
+        except ScenarioError as error:
+            place = document.placement
+            if not place or place.setting is None or len(refusals[place.setting]) + 1 == sizes[place.setting]:
+                raise
+            refusals[place.setting].append(Refusal(place.label, error.need, error.reason))
+            log.warning("In %s, %s is refused: %s", place.setting, place.label, error.reason)
+    for document in documents.values():
+        if place := document.placement:
+            document.placement = replace(place, refusals=tuple(refusals[place.setting]))
+    return checked
+
+
 def _repeats(study: StudyConfig, dimensions: list[Dimension], document: Document) -> int | str:
     """1 or per_seed. Where there is nothing to choose among, every search would find the same."""
     asked, seeds = study.search.repeats, len(study.replay.seeds)
@@ -93,8 +130,8 @@ def _repeats(study: StudyConfig, dimensions: list[Dimension], document: Document
 
 
 def _require_lode(study: StudyConfig, method: "type[Method]", document: Document, where: str) -> None:
-    if study.data.scenario == "domain":
-        raise document.refuse(f"{where}.lode", NO_LODE_ON_DOMAINS)
+    if (scenario := study.data.scenario) in NO_LODE:
+        raise ScenarioError(document, f"{where}.lode", scenario, NO_LODE[scenario])
     if method.no_lode:
         raise document.refuse(f"{where}.lode", f"LODE can't join {study.method.name}: {method.no_lode}")
     if document.values.get("lode", {}) is None:
@@ -196,7 +233,8 @@ def _validate(document: Document, find_method: FindMethod) -> _Read:
         for field in getattr(study, section).model_fields_set
     }
     written |= {f"method.{field}" for field in settings.model_fields_set}
-    defaults = {path: value for path, value in method.defaults.items() if path not in written}
+    usual = {**method.defaults, **({"train.epochs": 1} if study.data.blurry else {})}
+    defaults = {path: value for path, value in usual.items() if path not in written}
     study = study.with_values({**defaults, "method": {"name": name, **settings.model_dump(mode="json")}})
     open_paths |= {"train.momentum", "train.lr"} - written - ({"train.lr"} & method.defaults.keys())
     if method.takes_steps:
@@ -205,10 +243,7 @@ def _validate(document: Document, find_method: FindMethod) -> _Read:
     study = study.with_values({path: value for path, value in suited.items() if path not in written})
     if study.lode is not None and method.no_lode:
         raise document.refuse("lode", f"LODE can't join {name}: {method.no_lode} Remove the lode section.")
-    if study.data.scenario == "domain" and method.no_domains:
-        raise document.refuse("data.scenario", f"{name} needs new classes in every task: {method.no_domains}")
-    if study.data.scenario == "domain" and study.lode is not None:
-        raise document.refuse("lode", f"{NO_LODE_ON_DOMAINS} Remove the lode section.")
+    _require_its_scenario(study, method, document)
     try:
         check_run(study, method)
     except ValueError as error:
@@ -216,7 +251,29 @@ def _validate(document: Document, find_method: FindMethod) -> _Read:
     return _Read(study, method, auto_ranges, "train.lr" in open_paths)
 
 
+def _require_its_scenario(study: StudyConfig, method: "type[Method]", document: Document) -> None:
+    name, scenario = study.method.name.rpartition(":")[2], study.data.scenario
+    if scenario == "domain" and method.no_domains:
+        reason = f"{name} needs new classes in every task: {method.no_domains}"
+        raise ScenarioError(document, "data.scenario", scenario, reason)
+    if scenario == "blurry" and not method.task_free:
+        reason = f"{name} needs task boundaries, and a blurry stream gives none."
+        is_own = "method.name" in study.references()
+        fix = "If it uses neither them nor a task's classes, give its class task_free = True." * is_own
+        raise ScenarioError(document, "data.scenario", scenario, reason, fix)
+    if scenario in NO_LODE and study.lode is not None:
+        raise ScenarioError(document, "lode", scenario, NO_LODE[scenario], "Remove the lode section.")
+
+
 def check_run(run: RunConfig, method: "type[Method]") -> None:
+    if run.data.blurry and run.train.first_task:
+        raise ValueError(
+            "train.first_task needs a task's boundary, and a blurry stream gives none. Remove it."
+        )
+    if run.data.blurry and run.train.future_classes == "ignore":
+        raise ValueError(
+            "train.future_classes: ignore would tell a blurry task's classes in advance. Remove it."
+        )
     if run.train.optimizer != "sgd" and run.train.momentum:
         raise ValueError("train.momentum is SGD's; with Adam or AdamW, set it to 0.")
     method.Settings.model_validate(run.method.settings)

@@ -43,6 +43,8 @@ class Rows:
     groups: Indices | None = None
     digests: Indices | None = None  # the same for identical images alone; None where `groups` says no more
     kind: Kind = Kind.IMAGES
+    tasks: Indices | None = None  # of a blurry stream's training rows, which no label or domain gives
+    mislabelled: Mask | None = None  # under label noise; the true labels themselves are kept nowhere
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -14,7 +14,8 @@ from lode_tune.data.kinds import Kind
 from lode_tune.data.mapped import Images, MappedImages, pieces
 from lode_tune.data.model_input import COLOURS, Normalisation, Pretrained, chosen_normalisation
 from lode_tune.data.splitting import stratified_sample
-from lode_tune.data.task_order import class_order, domain_order, task_classes
+from lode_tune.data.stream_draws import Draw, blurred, few_shot, long_tailed, with_wrong_labels
+from lode_tune.data.task_order import class_order, divide, domain_order, ranges_of, tail_ranks, task_classes
 from lode_tune.errors import InputError
 
 
@@ -23,9 +24,14 @@ class Task:
     """What is learned in one stretch of training. Joint training makes one task of a stream's several."""
 
     index: int
-    classes: range  # so `classes.start` counts the old classes, and `classes.stop` all seen so far
+    classes: range  # the new ones, so `classes.start` counts the old classes, and `classes.stop` all so far
     examples: Indices = field(default_factory=lambda: np.zeros(0, np.int64), compare=False, repr=False)
     learned: int = 0  # how many of the stream's tasks have been learned at its end
+
+    @property
+    def seen(self) -> range:
+        """The classes so far. In a blurry stream, the task's examples may be of any of them."""
+        return range(self.classes.stop)
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,8 @@ class Stream:
     """Labels and domains count up in the order of their arrival.
 
     In the class scenario, a task owns the examples of its classes. In the domain scenario, every task has all
-    the classes, and owns the examples of its domain.
+    the classes, and owns the examples of its domain. In the blurry scenario, each training example names its
+    task, and a task's classes are those that it is the first to show, which may be none.
     """
 
     train: Rows
@@ -43,6 +50,16 @@ class Stream:
     normalisation: Normalisation
     tasks_left_out: int = 0  # by a search on the first tasks
     pretrained: Pretrained | None = None
+    is_few_shot: bool = False
+
+    @property
+    def is_blurry(self) -> bool:
+        return self.train.tasks is not None
+
+    @property
+    def goes_by_label(self) -> bool:
+        """Whether an example's label gives its task."""
+        return self.train.domains is None and not self.is_blurry
 
     @property
     def image_shape(self) -> tuple[int, int, int]:
@@ -71,14 +88,28 @@ class Stream:
             self, train=replace(self.train, images=train), scored=replace(self.scored, images=scored)
         )
 
+    def as_a_method_sees_it(self) -> "Stream":
+        return replace(self, train=replace(self.train, mislabelled=None))
+
+    def with_even_tasks(self) -> "Stream":
+        """For timing, which a blurry stream's empty or tiny tasks would spoil. It has the same examples."""
+        if not self.is_blurry:
+            return self
+        tasks = divide(classes := self.tasks[-1].stop, min(classes, len(self.tasks)))
+        return replace(self, train=replace(self.train, tasks=None), tasks=tasks)
+
     def owners(self, rows: Rows) -> Indices:
         """The index of each example's task. For the scored examples, which may be shared, see `scored_by`."""
+        if rows.tasks is not None:
+            return rows.tasks
         if rows.domains is not None:
             return rows.domains
         return np.searchsorted([classes.stop for classes in self.tasks], rows.labels, side="right")
 
     def scored_by(self, task_index: int) -> NDArray[np.bool_]:
-        """Marks the scored images that give a task's accuracy. Domains may share theirs, so masks overlap."""
+        """Marks the scored images that give a task's accuracy. Domains and blurry tasks may share them."""
+        if self.is_blurry:
+            return self.scored.labels < self.tasks[task_index].stop
         if self.train.domains is not None and self.scored.domains is None:
             return np.ones(len(self.scored), bool)
         return np.equal(self.owners(self.scored), task_index)
@@ -90,14 +121,12 @@ class Stream:
     def grouped(self, groups: Sequence[range]) -> tuple[Task, ...]:
         """The tasks of a method that trains on these groups of classes in turn."""
         owners, labels, tasks = self.owners(self.train), self.train.labels, []
-        by_domain = self.train.domains is not None and len(groups) > 1
-        if by_domain and len(groups) != len(self.tasks):
-            raise InputError(
-                "in the domain scenario, a method must learn the domains one by one or all at once."
-            )
+        by_owner = not self.goes_by_label and len(groups) > 1
+        if by_owner and len(groups) != len(self.tasks):
+            raise InputError("in this scenario, a method must learn the tasks one by one or all at once.")
         for index, classes in enumerate(groups):
-            owned = owners == index if by_domain else (labels >= classes.start) & (labels < classes.stop)
-            learned = index + 1 if by_domain else sum(each.stop <= classes.stop for each in self.tasks)
+            owned = owners == index if by_owner else (labels >= classes.start) & (labels < classes.stop)
+            learned = index + 1 if by_owner else sum(each.stop <= classes.stop for each in self.tasks)
             tasks.append(Task(index, classes, np.flatnonzero(owned), learned))
         return tuple(tasks)
 
@@ -111,35 +140,44 @@ def search_stream(dataset: Dataset, config: DataConfig, first_tasks: int | None 
     whole = _arranged(dataset, config, dataset.train, dataset.train.take(np.zeros(len(dataset.train), bool)))
     if (first_tasks or 0) > len(whole.tasks):
         raise InputError(f"search.protocol.first_tasks: there are only {len(whole.tasks)} tasks.")
-    tasks = whole.tasks[:first_tasks]
-    rows, held = whole.train, _validation_images(dataset, config, whole.owners(whole.train) < len(tasks))
-    train = rows.take((whole.owners(rows) < len(tasks)) & ~held)
-    return _normalised(
-        replace(
-            whole,
-            train=train,
-            scored=rows.take(held),
-            tasks=tasks,
-            tasks_left_out=len(whole.tasks) - len(tasks),
-        ),
-        dataset,
-        config,
+    count = first_tasks or len(whole.tasks)
+    # A draw may take an example to another task, so it needs the split of them all.
+    held = _validation_images(dataset, config, (whole.owners(whole.train) < count) | config.is_drawn)
+    scored = whole.train.take(held)
+    if config.label_noise and not config.clean_validation:
+        # Not by the run's seed: a finalist's several runs would then average the noise out.
+        generator = Draw.VALIDATION_NOISE.on(config.split_seed)
+        scored = with_wrong_labels(scored, whole.classes, config.label_noise, generator, "validation")
+    stream = _drawn(replace(whole, scored=replace(scored, mislabelled=None)), ~held, dataset, config)
+    train, scored = (rows.take(stream.owners(rows) < count) for rows in (stream.train, stream.scored))
+    first = replace(
+        stream,
+        train=train,
+        scored=scored,
+        tasks=stream.tasks[:count],
+        tasks_left_out=len(whole.tasks) - count,
     )
+    return _normalised(first, dataset, config)
 
 
 def final_stream(dataset: Dataset, config: DataConfig) -> Stream:
     """The stream that is scored on the test set."""
-    stream = _arranged(dataset, config, dataset.train, dataset.test)
+    whole = _arranged(dataset, config, dataset.train, dataset.test)
+    kept = np.ones(len(whole.train), bool)
     if not config.train_on_validation:
-        held = _validation_images(dataset, config, np.ones(len(stream.train), bool))
-        stream = replace(stream, train=stream.train.take(~held))
-    return _normalised(stream, dataset, config)
+        kept = ~_validation_images(dataset, config, kept)
+    return _normalised(_drawn(whole, kept, dataset, config), dataset, config)
 
 
 def require_test_rows(dataset: Dataset, config: DataConfig) -> None:
     """Refuse a task without test images before the search begins, since it would have no accuracy."""
     nothing = dataset.train.take(np.zeros(len(dataset.train), bool))
     stream = _arranged(dataset, config, nothing, dataset.test)
+    if config.blurry and len(untested := np.setdiff1d(range(len(stream.classes)), stream.scored.labels)):
+        raise InputError(
+            f"class '{stream.classes[untested[0]]}' has no test images, and a blurry stream is scored class "
+            "by class. Add some, or leave it out."
+        )
     for index in range(len(stream.tasks)):
         if stream.scored_by(index).any():
             continue
@@ -165,6 +203,43 @@ def _arranged(dataset: Dataset, config: DataConfig, train: Rows, scored: Rows) -
 
     names = tuple(dataset.classes[label] for label in order)
     return Stream(renumbered(train), renumbered(scored), task_classes(dataset, config), names, ((), ()))
+
+
+def _drawn(whole: Stream, kept: NDArray[np.bool_], dataset: Dataset, config: DataConfig) -> Stream:
+    """With the training examples that are `kept`, after the draws that `config` asks for."""
+    rows, classes, seed = whole.train.take(kept), whole.classes, config.stream_seed
+    if not config.is_drawn:
+        return replace(whole, train=rows)
+    assert seed != "per_seed", "call for_seed first"
+    if config.long_tail:
+        # From all the examples, so that a search has the tail that its winner will meet.
+        most = len(whole.train) / len(classes)
+        rows = long_tailed(rows, tail_ranks(dataset, config), most, config.long_tail.ratio, seed)
+    if config.shots:
+        if len(whole.tasks) == 1:
+            raise InputError(
+                "data.shots acts after the first task, but there is only one. Change data.tasks."
+            )
+        rows = few_shot(rows, classes, len(whole.tasks[0]), config.shots, seed)
+    if config.label_noise:
+        rows = with_wrong_labels(rows, classes, config.label_noise, Draw.NOISE.on(seed), "training")
+    stream = replace(whole, train=rows, is_few_shot=bool(config.shots))
+    if config.blurry:
+        rows = blurred(rows, len(classes), len(whole.tasks), config.blurry, seed)
+        return _in_order_of_arrival(replace(stream, train=rows))
+    return stream
+
+
+def _in_order_of_arrival(stream: Stream) -> Stream:
+    """Numbers a blurry stream's classes by the task that first shows them."""
+    firsts = np.full(len(stream.classes), len(stream.tasks) - 1)
+    np.minimum.at(firsts, stream.train.labels, stream.owners(stream.train))
+    order = np.argsort(firsts, kind="stable")
+    position = np.argsort(order)
+    train, scored = (replace(rows, labels=position[rows.labels]) for rows in (stream.train, stream.scored))
+    tasks = ranges_of(np.bincount(firsts, minlength=len(stream.tasks)).tolist())
+    classes = tuple(stream.classes[label] for label in order)
+    return replace(stream, train=train, scored=scored, tasks=tasks, classes=classes)
 
 
 def _validation_images(dataset: Dataset, config: DataConfig, among: NDArray[np.bool_]) -> NDArray[np.bool_]:

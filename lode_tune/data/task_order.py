@@ -6,7 +6,7 @@ import numpy as np
 
 from lode_tune.config.data_fields import DataConfig, FirstThen, Tasks
 from lode_tune.data.class_names import counting_order, labels_in_use, labels_of
-from lode_tune.data.dataset import Dataset
+from lode_tune.data.dataset import Dataset, Indices
 from lode_tune.errors import InputError
 
 
@@ -42,6 +42,10 @@ def divide(classes: int, tasks: Tasks) -> tuple[range, ...]:
             f"data.tasks lists {sum(sizes)} classes in all, but there are {classes}. To use fewer classes, "
             "set data.classes."
         )
+    return ranges_of(sizes)
+
+
+def ranges_of(sizes: list[int]) -> tuple[range, ...]:
     return tuple(itertools.starmap(range, itertools.pairwise(itertools.accumulate(sizes, initial=0))))
 
 
@@ -53,6 +57,15 @@ def class_order(dataset: Dataset, config: DataConfig) -> list[int]:
     return _ordered(
         labels, dataset.classes, config, "classes in use", "To use fewer classes, set data.classes."
     )
+
+
+def tail_ranks(dataset: Dataset, config: DataConfig) -> Indices:
+    """Of the classes as they arrive. In a shuffled long tail, a class has the rank of its natural place."""
+    order = class_order(dataset, config)
+    is_shuffled = config.long_tail and config.long_tail.order == "shuffled"
+    ranked = labels_in_use(dataset.classes, config) if is_shuffled else order
+    ranks = {label: rank for rank, label in enumerate(ranked)}
+    return np.array([ranks[label] for label in order])
 
 
 def domain_order(dataset: Dataset, config: DataConfig) -> list[int]:

@@ -6,6 +6,7 @@ from torch import Tensor
 from lode_tune.config.run import RunConfig
 from lode_tune.data.batches import Batch
 from lode_tune.data.stream import Stream
+from lode_tune.methods.common.base import refuse_if_blurry
 from lode_tune.methods.common.families import AveragingMethod, Positive, Weight
 
 
@@ -45,7 +46,7 @@ class Esmer(AveragingMethod):
     @classmethod
     def suited_values(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, float]:
         epochs = min(config.train.epochs, config.train.for_task(0).epochs)
-        warmup = min(config.value_at("method.warmup_epochs"), epochs - 1)
+        warmup = 0 if config.data.blurry else min(config.value_at("method.warmup_epochs"), epochs - 1)
         return super().suited_values(config, stream) | {"method.warmup_epochs": warmup}
 
     @classmethod
@@ -55,6 +56,8 @@ class Esmer(AveragingMethod):
                 f"with train.epochs {config.train.epochs} and method.warmup_epochs {warmup}, ESMER would "
                 "store nothing. Train for more epochs or, online, set method.warmup_epochs to 0."
             )
+        if warmup:
+            refuse_if_blurry(config, "method.warmup_epochs acts at each task's start", "0")
         return super().check(config, stream)
 
     def setup(self) -> None:

@@ -5,7 +5,10 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
+from lode_tune.config.run import RunConfig
+from lode_tune.data.stream import Stream
 from lode_tune.errors import DivergedError
+from lode_tune.methods.common.base import refuse_if_blurry
 from lode_tune.methods.common.closed_form import ClosedFormMethod
 from lode_tune.methods.common.families import Positive
 
@@ -74,6 +77,12 @@ class RanPac(ClosedFormMethod):
     search_space = {"method.penalty": ["auto", 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8]}
     takes_features = True
     task_free = True
+
+    @classmethod
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
+        if config.value_at("method.penalty") == "auto":
+            refuse_if_blurry(config, "method.penalty: auto is chosen on each task's examples", "a number")
+        return super().check(config, stream)
 
     def make_head(self, width: int) -> nn.Module:
         return ProjectedHead(width, self.settings.projection_width, self.class_count)

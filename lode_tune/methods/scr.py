@@ -11,7 +11,7 @@ from lode_tune.config.run import Count, RunConfig
 from lode_tune.data.augment import two_views
 from lode_tune.data.batches import Batch
 from lode_tune.data.stream import Stream, Task
-from lode_tune.methods.common.base import ReplayMethod
+from lode_tune.methods.common.base import ReplayMethod, refuse_if_blurry
 from lode_tune.methods.common.families import AugmentFirstView, Positive
 from lode_tune.methods.common.phases import Phase
 from lode_tune.models.heads import NearestMean
@@ -54,6 +54,16 @@ class Scr(ReplayMethod):
     no_lode = "its loss is contrastive, with no cross-entropy to decouple."
     static_step = True
     task_free = True
+
+    @classmethod
+    def suited_values(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, bool]:
+        return {"method.review": False} if config.data.blurry else {}
+
+    @classmethod
+    def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
+        if config.value_at("method.review"):
+            refuse_if_blurry(config, "method.review acts at each task's end", "false")
+        return super().check(config, stream)
 
     @classmethod
     def batches_by_phase(cls, config: RunConfig, stream: Stream, task: Task) -> list[int]:

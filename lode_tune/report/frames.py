@@ -66,13 +66,14 @@ def accuracies_frame(snapshot: StudySnapshot) -> pd.DataFrame:
     labelled = [(run, None) for run in snapshot.runs.values() if run.stage != "replay"]
     replayed = [(run, arm) for arm, runs in snapshot.arm_runs().items() for run in runs if run is not None]
     rows = [
-        (run.stage, run.trial, arm, run.seed, len(result.accuracies), task, accuracy)
+        (run.stage, run.trial, arm, run.seed, len(result.accuracies), task, accuracy, result.pooled)
         for run, arm in [*labelled, *replayed]
         for result in run.history
         for task, accuracy in enumerate(result.accuracies, 1)
     ]
-    frame = pd.DataFrame(rows, columns=["stage", "trial", "arm", "seed", "after_task", "task", "accuracy"])
-    return frame.astype({"trial": "Int64", "arm": "string"})
+    columns = ["stage", "trial", "arm", "seed", "after_task", "task", "accuracy", "pooled_accuracy"]
+    frame = pd.DataFrame(rows, columns=columns)
+    return frame.astype({"trial": "Int64", "arm": "string", "pooled_accuracy": float})
 
 
 def to_csv(frame: pd.DataFrame) -> str:

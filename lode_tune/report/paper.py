@@ -13,6 +13,10 @@ PAPERS_DATA: dict[str, list[Any]] = {
     "data.augment": ["crop_flip"],
     "data.normalise": ["auto"],
     "model.frozen": [False],
+    "data.scenario": ["class"],
+    "data.long_tail": [None],
+    "data.shots": [None],
+    "data.label_noise": [0],
     "data.class_order": ["natural"],
     "data.classes": [None],
     "data.image_size": [None],
@@ -28,6 +32,7 @@ CHECKPOINTS = {
 # These don't reach a tested run, or are compared as part of the model's input.
 _NOT_OF_THE_PROTOCOL = {
     "root", "validation", "split_seed", "normalise", "image_size", "padding", "augment", "crop_area",
+    "stream_seed", "clean_validation",
 }  # fmt: skip
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from lode_tune.config.data_fields import FirstThen
 from lode_tune.config.run import RunConfig
+from lode_tune.config.stream_fields import stream_title
 from lode_tune.results.phrases import counted, shown_arms, uses_lode, winners_name
 from lode_tune.results.snapshot import StudySnapshot
 from lode_tune.results.statistics import comparisons
@@ -86,4 +87,4 @@ def data_title(config: RunConfig) -> str:
         shape = f"tasks of {' + '.join(map(str, tasks))} classes"
     else:
         shape = counted(int(tasks), "task")
-    return f"{Path(config.data.source).name}, {shape}"
+    return ", ".join([Path(config.data.source).name, shape, *stream_title(config.data)])

@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from lode_tune.config.evidence import ArmScores, SpaceChange
 from lode_tune.config.run import RunConfig
+from lode_tune.config.stream_fields import stream_metrics, validation_knowledge
 from lode_tune.config.study_file import Domain, Objective, Range, SearchId
 from lode_tune.metrics import COST_NAMES, summarise
 from lode_tune.migrations import without_retired
@@ -71,6 +72,11 @@ class StudySnapshot:
     @property
     def objective(self) -> Objective:
         return self.manifest.config.search.objective
+
+    @property
+    def validation_knowledge(self) -> list[str]:
+        config = self.manifest.config
+        return validation_knowledge(config.search.protocol.transfer or config.data)
 
     @property
     def state(self) -> str:
@@ -245,11 +251,17 @@ class StudySnapshot:
         measured: dict[str, Any] = {
             name: values for name, values in by_seed.items() if name == "accuracy" or set(values) != {None}
         }
+        of_stream = {
+            name: [final.get(name) for final in finals]
+            for name in stream_metrics(self.manifest.config.data)
+            if name not in by_seed and any(name in final for final in finals)
+        }
         mean, std = mean_and_std(by_seed[self.objective])
         return ArmScores(
             seeds=self.selection.seeds,
             objective=self.objective,
             costs={name: measured.pop(name) for name in COST_NAMES if name in measured},
+            stream_metrics=of_stream,
             **measured,
             mean=mean,
             std=std,

@@ -12,6 +12,7 @@ import torch
 from lode_tune.acceleration.devices import choose_device
 from lode_tune.config.card_record import CardRecord
 from lode_tune.config.run import RunConfig
+from lode_tune.config.study_file import CONFIRMATION_SEEDS
 from lode_tune.cores import usable_cores
 from lode_tune.data.mapped import MappedImages
 from lode_tune.errors import InputError
@@ -87,7 +88,9 @@ def forecast(prepared: Prepared) -> Forecast:
     workload = prepared.workload()
     single = replace(prepared, config=config.with_values({"search.repeats": 1})).workload()
     splits = len({None, *config.searches})  # each has its own copy of the images
-    streams = [search.stream] * splits + [replay.stream]
+    by_seed = config.data.leaves_images_out and config.data.per_seed_fields  # and then so has each seed
+    streams = [search.stream] * splits * (1 + CONFIRMATION_SEEDS if by_seed else 1)
+    streams += [replay.stream] * (len(config.replay.seeds) if by_seed else 1)
     held = [rows.images for stream in streams for rows in (stream.train, stream.scored)]
     data_bytes = sum(images.nbytes for images in held if not isinstance(images, MappedImages))
     # Each running sequence has a checkpoint, and so has each shared first task and each arm's predictor.

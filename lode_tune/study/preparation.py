@@ -21,7 +21,7 @@ from lode_tune.config.parsing import Document
 from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension, check_varied, searched_settings
 from lode_tune.config.study_file import SearchId, StudyConfig, automatic_lag
-from lode_tune.config.validation import check_run, space_of, validate_study
+from lode_tune.config.validation import check_run, space_of, validate_cells
 from lode_tune.data.class_names import labels_in_use
 from lode_tune.data.dataset import Dataset
 from lode_tune.data.model_input import Pretrained
@@ -92,7 +92,7 @@ class Prepared(Checked):
 
     def timing_setup(self, final: bool) -> Setup:
         """It costs what the real one does, but nothing need be embedded for it."""
-        stream = self.stream(final)
+        stream = self.stream(final).with_even_tasks()
         return self.setup.on(
             with_random_features(with_backbone_cost(stream)) if self.setup.on_features else stream
         )
@@ -100,14 +100,16 @@ class Prepared(Checked):
     def images_key(self, final: bool, seed: int, search: SearchId) -> Hashable:
         """Equal for the runs of one command whose streams have the same images, in any order of tasks."""
         config = self.config.of_search(search)
-        if final:
-            return id(self.dataset), config.data.model_dump_json()
         protocol = config.search.protocol
-        data = config.data.for_seed(seed) if protocol.first_tasks else config.data
-        return id(self.tuning_dataset), data.model_dump_json(), protocol.model_dump_json()
+        data = config.data if final else protocol.transfer or config.data
+        if data.leaves_images_out or (protocol.first_tasks and not final):
+            data = data.for_seed(seed)
+        if final:
+            return id(self.dataset), data.model_dump_json()
+        return id(self.tuning_dataset), data.model_dump_json(), protocol.first_tasks
 
     def stream(self, final: bool, seed: int | None = None, search: SearchId = None) -> Stream:
-        """The seed matters only with `class_order: per_seed`. By default it is the stage's first."""
+        """The seed matters only to the fields that are `per_seed`. By default it is the stage's first."""
         config = self.config.of_search(search)
         if final:
             return final_stream(
@@ -180,7 +182,9 @@ class Prepared(Checked):
                 fingerprint=self.dataset.fingerprint,
                 classes=len(order),
                 names=list(names) if data.class_order == "per_seed" else [],
-                training_rows=int(np.isin(self.dataset.train.labels, order).sum()),
+                training_rows=len(self.setup.stream.train)
+                if data.leaves_images_out
+                else int(np.isin(self.dataset.train.labels, order).sum()),
                 validation_rows=len(stream.scored),
                 test_rows=int(np.isin(self.dataset.test.labels, order).sum()),
                 copied_test_images=copied_test_images(self.dataset, data),
@@ -207,8 +211,9 @@ def prepare(study: str | os.PathLike[str], overrides: Overrides) -> dict[str | N
 
 def check(study: str | os.PathLike[str], overrides: Overrides) -> dict[str | None, Checked]:
     checked = {}
-    for label, document in read_documents(study, overrides).items():
-        valid = validate_study(document, find_method)
+    documents = read_documents(study, overrides)
+    for label, valid in validate_cells(documents, find_method).items():
+        document = documents[label]
         _, method = find_method(valid.config.method.name)
         warn_of_other_numerics(document, valid.config, method)
         checked[label] = Checked(

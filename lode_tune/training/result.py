@@ -36,6 +36,12 @@ class TrainResult:
     trained_parameters: int | None
     stored_bytes: int | None
     train_flops: int | None
+    pooled_by_task: list[float | None]  # after each task
+    base_accuracy: float | None  # these four need data.shots
+    novel_accuracy: float | None
+    harmonic_mean: float | None
+    performance_drop: float | None
+    buffer_purity: float | None  # it needs data.label_noise and a replay buffer
 
     if TYPE_CHECKING:
         model: ClassVar[TrainedModel]
@@ -61,6 +67,8 @@ def result_of(learner: Learner, copied_test_images: int, model: TrainedModel) ->
         anytime_curve=metrics.anytime_curve(history),
         numerics=model.numerics.model_dump(),
         **{name: int(summary[name]) if name in summary else None for name in metrics.COST_NAMES},
+        pooled_by_task=[result.pooled for result in history],
+        **{name: summary.get(name) for name in metrics.STREAM_METRIC_NAMES},
     )
     object.__setattr__(result, "model", model)
     return result

@@ -232,6 +232,10 @@ class ReplayMethod(Method):
     @classmethod
     def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         settings: Any = cls.Settings.model_validate(config.method.settings)
+        if _is_balanced(settings) and not settings.memory_per_class:
+            refuse_if_blurry(
+                config, "method.memory_policy: balanced makes room for a task's classes", "reservoir"
+            )
         shares_equally = _is_balanced(settings) and settings.is_sized
         if stream and shares_equally and settings.capacity(classes := len(stream.classes)) < classes:
             raise ValueError(f"method.memory_size must hold an example of each of the {classes} classes.")
@@ -264,6 +268,12 @@ def _is_balanced(settings: Section) -> bool:
     return isinstance(settings, ReplayMethod.Settings) and settings.memory_policy == "balanced"
 
 
+def refuse_if_blurry(config: RunConfig, use: str, instead: str) -> None:
+    """For a field with which a task-free method would use the boundaries after all."""
+    if config.data.blurry:
+        raise ValueError(f"{use}, but a blurry stream gives no task boundaries. Set it to {instead}.")
+
+
 def batch_sizes(examples: int, train: TrainConfig) -> list[int]:
     """The batches of one epoch. One step on a very short batch can undo the epoch, so none is."""
     whole, rest = divmod(examples, train.batch_size)
@@ -274,7 +284,7 @@ def batch_sizes(examples: int, train: TrainConfig) -> list[int]:
 
 def batches_in(examples: int, train: TrainConfig) -> int:
     """Of all the epochs."""
-    return train.epochs * len(batch_sizes(examples, train))
+    return train.epochs * len(batch_sizes(examples, train)) if examples else 0
 
 
 def grow_for(method: Method, task: Task, train: TrainConfig) -> None:

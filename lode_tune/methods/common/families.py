@@ -72,7 +72,7 @@ class AveragingMethod(ReplayMethod):
         given_alpha, given_rate = given.values()
         alpha = AUTHORS_ALPHA if given_alpha == "auto" else given_alpha
         rate = cls.authors_update_rate if given_rate == "auto" else given_rate
-        steps = statistics.median(steps_by_task(config, stream))
+        steps = statistics.median(filter(None, steps_by_task(config, stream)))  # a task may be empty
         if rate and 1 / (1 - alpha) > rate * AUTHORS_LOOK_BACK_IN_TASKS * steps:
             span = SHORT_RUNS_LOOK_BACK_IN_TASKS * steps
             if given_rate == "auto":

@@ -1,11 +1,12 @@
 """Charts of how accuracy changes over the task sequence."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from statistics import fmean
 
 import numpy as np
 
-from lode_tune.metrics import anytime_curve
+from lode_tune.metrics import TaskResult, anytime_curve
 from lode_tune.report.charts.drawing import (
     COLOURS,
     Chart,
@@ -43,9 +44,9 @@ def result_charts(snapshot: StudySnapshot) -> list[Chart]:
     subject += f", averaged over {len(runs)} seeds" if len(runs) > 1 else ", on one seed"
     return [
         accuracy_by_task(groups, split),
+        *pooled_by_task(groups, split),
         *anytime(groups, split),
-        _each_task(runs, split, subject),
-        _matrix(runs, split, subject),
+        *(chart(runs, split, subject) for chart in (_each_task, _matrix) if not _is_blurry(runs)),
         *(_loss_terms(runs, subject) if uses_lode(snapshot) else []),
         *(paper_pictures(snapshot) if split == "test" else []),
     ]
@@ -53,7 +54,20 @@ def result_charts(snapshot: StudySnapshot) -> list[Chart]:
 
 def accuracy_by_task(groups: Groups, split: str) -> Chart:
     what = f"The mean {split} accuracy on the tasks learned so far."
-    return _curves("accuracy-by-task", "Accuracy after each task", what, groups, split, fmean)
+    return _curves(
+        "accuracy-by-task", "Accuracy after each task", what, groups, split, attrgetter("accuracy")
+    )
+
+
+def pooled_by_task(groups: Groups, split: str) -> Iterator[Chart]:
+    """With few shots, papers give this for every task, and the large first task sets it far from the mean."""
+    if all(runs[0].history[-1].novel_accuracy is not None for runs in groups.values()):
+        what, title = f"The {split} accuracy over all the images so far.", "Pooled accuracy after each task"
+        yield _curves("pooled-by-task", title, what, groups, split, attrgetter("pooled"))
+
+
+def _is_blurry(runs: Sequence[Run]) -> bool:
+    return runs[0].history[-1].is_blurry
 
 
 def anytime(groups: Groups, split: str) -> Iterator[Chart]:
@@ -71,9 +85,10 @@ def anytime(groups: Groups, split: str) -> Iterator[Chart]:
         yield Chart("anytime", "Accuracy during training", caption, drawn)
 
 
-def first_task(groups: Groups) -> Chart:
-    what = "The test accuracy on task 1 as later tasks are learned."
-    return _curves("first-task", "The first task's accuracy", what, groups, "test", lambda row: row[0])
+def first_task(groups: Groups) -> Iterator[Chart]:
+    if not any(map(_is_blurry, groups.values())):
+        what, title = "The test accuracy on task 1 as later tasks are learned.", "The first task's accuracy"
+        yield _curves("first-task", title, what, groups, "test", lambda result: result.accuracies[0])
 
 
 def accuracy_by_seed(groups: Groups, metric: str) -> Chart:
@@ -103,12 +118,12 @@ def accuracy_by_seed(groups: Groups, metric: str) -> Chart:
 
 
 def _curves(
-    chart_id: str, title: str, what: str, groups: Groups, split: str, measure: Callable[[list[float]], float]
+    chart_id: str, title: str, what: str, groups: Groups, split: str, measure: Callable[[TaskResult], float]
 ) -> Chart:
     traces, seeds = [], {len(runs) for runs in groups.values()}
     banded = len(groups) <= MOST_BANDS and max(seeds) > 1
     for index, (name, runs) in enumerate(groups.items()):
-        values = [[measure(result.accuracies) for result in run.history] for run in runs]
+        values = [[measure(result) for result in run.history] for run in runs]
         tasks = [len(result.accuracies) for result in runs[0].history]
         traces += band(index, name, tasks, values) if banded else []
         traces.append(_line(index, name, tasks, np.mean(values, axis=0).tolist()))

@@ -153,7 +153,7 @@ def _grey_line(name: str, x: Sequence[Any], y: Sequence[float], shape: str = "li
 
 def _front(snapshot: StudySnapshot) -> Iterator[Chart]:
     trials = snapshot.ranked_trials()
-    if len(trials[0].history[-1].accuracies) < 2:
+    if len((last := trials[0].history[-1]).accuracies) < 2 or last.is_blurry:
         return
     old, new = zip(*pareto_front(list(map(_old_and_new, trials))), strict=True)
     traces = _points(snapshot, lambda run: _old_and_new(run)[0], lambda run: _old_and_new(run)[1])

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from lode_tune.config.numerics import CORE
+from lode_tune.config.parsing import Refusal
 from lode_tune.config.run import RunConfig
 from lode_tune.report.advice import result_warnings
 from lode_tune.report.sentences import best_config, data_title
@@ -36,6 +37,11 @@ def _numerics(study: StudySnapshot) -> object:
     return stored.core, is_outdated and (name, stored.method)
 
 
+def _stream(study: StudySnapshot) -> object:
+    data = study.manifest.config.data
+    return data.is_drawn and (data.blurry, data.long_tail, data.shots, data.label_noise, data.stream_seed)
+
+
 # Entries are paired only if they agree in all of these.
 PAIRING: dict[str, Callable[[StudySnapshot], Any]] = {
     "numerics": _numerics,
@@ -46,8 +52,10 @@ PAIRING: dict[str, Callable[[StudySnapshot], Any]] = {
     "classes": lambda study: study.manifest.config.data.classes,
     "split into tasks": lambda study: study.manifest.config.data.tasks,
     "class order": lambda study: study.manifest.config.data.class_order,
-    "validation split": lambda study: study.manifest.config.data.model_dump(
-        include={"validation", "split_seed"}
+    "stream": _stream,
+    "validation split": lambda study: (
+        (data := study.manifest.config.data).model_dump(include={"validation", "split_seed"}),
+        bool(data.label_noise) and data.clean_validation,
     ),
     "objective": lambda study: (
         study.objective,
@@ -141,9 +149,23 @@ def entries_of(studies: Sequence[StudySnapshot], labels: Sequence[str] | None) -
     """They keep their settings only if each has a cell of its own in one table."""
     places = [study.manifest.placement for study in studies]
     settings = [place.setting if place else None for place in places]
-    if None in settings or len(set(places)) < len(places):
+    if None in settings or len({(place.label, place.setting) for place in filter(None, places)}) < len(
+        places
+    ):
         settings = [None] * len(studies)
     return [Entry(*each) for each in zip(labels or distinct_labels(studies), studies, settings, strict=True)]
+
+
+def refusals_among(entries: Sequence[Entry]) -> dict[tuple[str, str], Refusal]:
+    """The cells beside these that can't run, by setting and label."""
+    taken = {(entry.setting, entry.name) for entry in entries}
+    return {
+        (entry.setting, refusal.label): refusal
+        for entry in entries
+        if entry.setting is not None and (placement := entry.study.manifest.placement)
+        for refusal in placement.refusals
+        if (entry.setting, refusal.label) not in taken
+    }
 
 
 def distinct_labels(studies: Sequence[StudySnapshot]) -> list[str]:

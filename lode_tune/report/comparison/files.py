@@ -12,6 +12,7 @@ from lode_tune.report.charts.learning import (
     accuracy_by_task,
     anytime,
     first_task,
+    pooled_by_task,
 )
 from lode_tune.report.charts.tuning_effort import tuning_effort
 from lode_tune.report.comparison import tables
@@ -110,8 +111,9 @@ def _charts(ranking: Ranking) -> dict[str | None, list[Chart]]:
             found = [
                 accuracy_by_seed(runs, ranking.score_title),
                 accuracy_by_task(runs, "test"),
+                *pooled_by_task(runs, "test"),
                 *anytime(runs, "test"),
-                first_task(runs),
+                *first_task(runs),
                 *tuning_effort({entry.name: entry.study for entry in entries}, ranking.score_title),
                 *cost_charts(runs, ranking.score_title),
             ]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from lode_tune.config.stream_fields import stream_metrics
 from lode_tune.report.comparison.contests import Contender
 from lode_tune.report.comparison.entries import BUFFER_SIZE, TOTAL_BYTES, Entry, settings_of
 from lode_tune.report.comparison.tables import notes_of, standing
@@ -11,7 +12,14 @@ from lode_tune.report.comparison.verdict import Ranking
 from lode_tune.report.paper import paper_figure
 from lode_tune.report.sentences import method_title
 from lode_tune.report.tables.metric_cells import metric_cell
-from lode_tune.report.tables.reported_metrics import ACCURACY, COSTS, METRICS, Metric, other_metrics
+from lode_tune.report.tables.reported_metrics import (
+    ACCURACY,
+    COSTS,
+    METRICS,
+    Metric,
+    final_metrics,
+    other_metrics,
+)
 from lode_tune.report.tables.table import Cell, Mark, Table, mean_cell, number_cell
 from lode_tune.results.phrases import describe_values
 
@@ -32,6 +40,7 @@ def paper_table(ranking: Ranking) -> Table:
         named: dict[str, list[Entry]] = {}
         for entry in ranking.entries:
             named.setdefault(entry.name, []).append(entry)
+        named |= {label: [] for _, label in ranking.refusals if label not in named}
     else:
         settings = settings_of(ranking.entries)
         named = _rows(ranking, settings)
@@ -48,34 +57,51 @@ def paper_table(ranking: Ranking) -> Table:
 def _with_columns(
     ranking: Ranking, rows: Rows, settings: list[str], marks: Mapping[Contender, Mark]
 ) -> Table:
-    objectives = [
-        entry.study.objective for entry in ranking.entries if entry.study.objective not in USUAL_COLUMNS
-    ]
-    by_name = {metric.name: metric for metric in METRICS}
-    metrics = [by_name[name] for name in ranking.columns or dict.fromkeys([*objectives, *USUAL_COLUMNS])]
+    columns = {
+        setting: _columns(ranking, [entries[setting] for entries in rows.values() if setting in entries])
+        for setting in settings
+    }
 
-    def cell(entry: Entry | None, metric: Metric) -> Cell:
+    def cells(name: str, setting: str) -> list[Cell]:
+        entry, metrics = rows[name].get(setting), columns[setting]
+        if refusal := ranking.refusals.get((setting, name)):
+            return [Cell(refusal.need), *[Cell("n/a")] * (len(metrics) - 1)]
         if entry is None or not entry.scores:
-            return Cell(entry.lack if entry else "not run")
-        mark = marks.get(entry) if metric.name == entry.study.objective else None
-        return replace(metric_cell(metric, entry.runs, missing="n/a"), mark=mark)
+            return [Cell(entry.lack if entry else "not run")] * len(metrics)
+        mark: dict[str, Mark | None] = {entry.study.objective: marks.get(entry)}
+        return [replace(metric_cell(each, entry.runs, "n/a"), mark=mark.get(each.name)) for each in metrics]
 
     ranks = {row.name: row.mean_rank for row in ranking.rows if ranking.suite}
     lines = [
         [
             Cell(name),
-            *(cell(entries.get(setting), metric) for setting in settings for metric in metrics),
+            *(cell for setting in settings for cell in cells(name, setting)),
             *([number_cell(ranks[name]) if name in ranks else Cell("n/a")] if ranks else []),
         ]
-        for name, entries in rows.items()
+        for name in rows
     ]
-    titles = [SHORT_TITLES.get(metric.name, metric.title) for metric in metrics]
+    titles = [SHORT_TITLES.get(metric.name, metric.title) for each in columns.values() for metric in each]
+    groups = [(setting, len(metrics)) for setting, metrics in columns.items()]
     return Table.of(
-        ["method", *titles * len(settings), *["mean rank"] * bool(ranks)],
+        ["method", *titles, *["mean rank"] * bool(ranks)],
         lines,
         [*notes_of(ranking), COLUMNS_NOTE.format(ranking.score_title)],
-        groups=[("", 1), *((setting, len(metrics)) for setting in settings), *[("", 1)] * bool(ranks)],
+        groups=[("", 1), *groups, *[("", 1)] * bool(ranks)],
     )
+
+
+def _columns(ranking: Ranking, entries: list[Entry]) -> list[Metric]:
+    """For one setting's entries. By default, it also shows what the papers on its stream report."""
+    objectives = [entry.study.objective for entry in entries if entry.study.objective not in USUAL_COLUMNS]
+    of_stream = [
+        name
+        for entry in entries
+        for name in stream_metrics(entry.config.data)
+        if any(name in final_metrics(run) for run in entry.runs)
+    ]
+    by_name = {metric.name: metric for metric in METRICS}
+    names = ranking.columns or dict.fromkeys([*objectives, *USUAL_COLUMNS, *of_stream])
+    return [by_name[name] for name in names]
 
 
 def _with_details(

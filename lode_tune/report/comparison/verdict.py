@@ -7,7 +7,7 @@ from itertools import combinations
 from lode_tune.config.cells import SUITE, labels_or_none
 from lode_tune.config.study_file import Column
 from lode_tune.report.comparison.contests import Contender, Contest, contests_of
-from lode_tune.report.comparison.entries import Entry, entries_of, unequal_terms
+from lode_tune.report.comparison.entries import Entry, entries_of, refusals_among, unequal_terms
 from lode_tune.report.comparison.suite import Row, rows_of
 from lode_tune.report.comparison.wording import first_few, named, outcome
 from lode_tune.report.tables.table import Mark
@@ -35,6 +35,7 @@ class Ranking:
         self.entries = entries_of(studies, labels)
         self.unscored = [entry for entry in self.entries if not entry.scores]
         self.settings = list(dict.fromkeys(each.setting for each in self.entries if each.setting is not None))
+        self.refusals = refusals_among(self.entries)
         wishes = [study.manifest.config.report for study in studies]
         references = {wish.reference for wish in wishes} - {None}
         self.reference = references.pop() if len(references) == 1 else None
@@ -107,10 +108,13 @@ class Ranking:
         return sentence if begins_with_a_label else sentence[0].upper() + sentence[1:]
 
     def notes(self) -> list[str]:
-        """Why some entries are not paired, and where paired ones ran on unequal terms."""
+        """Why some entries are refused or not paired, and on what terms the paired ones ran."""
         unequal: dict[str, list[str | None]] = {}
         for group in self.groups:
-            for note in unequal_terms(group):
+            known = (
+                note for entry in group if entry.study.space for note in entry.study.validation_knowledge
+            )
+            for note in [*unequal_terms(group), *dict.fromkeys(known)]:
                 unequal.setdefault(note, []).append(group[0].setting)
         notes = [
             f"In {listed(map(str, places))}: {note}" if len(places) < len(self.settings) else note
@@ -120,7 +124,11 @@ class Ranking:
             notes.append(
                 f"There is no verdict over all settings: they differ in their {listed(self._unlike)}."
             )
-        return [*self._unpaired(), *notes]
+        refused = [
+            f"In {setting}, {label} is refused: {refusal.reason}"
+            for (setting, label), refusal in self.refusals.items()
+        ]
+        return [*refused, *self._unpaired(), *notes]
 
     def _unpaired(self) -> Iterator[str]:
         for first, second in combinations(self.groups, 2):

@@ -18,7 +18,7 @@ ACCURACY = Metric(
     "accuracy",
     "accuracy",
     "After the last task, the accuracy on each task's images, averaged over the tasks. The network is not "
-    "told which task an image belongs to.",
+    "told which task an image belongs to. In a blurry stream, it is the pooled accuracy.",
 )
 SCORES = (
     ACCURACY,
@@ -31,7 +31,7 @@ SCORES = (
         "forgetting",
         "forgetting",
         "A task's best accuracy before the last task minus its final accuracy, averaged over the earlier "
-        "tasks. Lower is better.",
+        "tasks. Lower is better. In a blurry stream, the classes take the tasks' place.",
     ),
     Metric(
         "backward_transfer",
@@ -73,14 +73,33 @@ COSTS = (
         "FLOP",
     ),
 )
-METRICS = (*SCORES, *COSTS)
+OF_STREAMS = (
+    Metric(
+        "base_accuracy", "base accuracy", "With few shots, the final accuracy on the first task's classes."
+    ),
+    Metric(
+        "novel_accuracy", "novel accuracy", "With few shots, the final pooled accuracy on the later classes."
+    ),
+    Metric("harmonic_mean", "harmonic mean", "Of the base and the novel accuracy."),
+    Metric(
+        "performance_drop",
+        "performance drop",
+        "With few shots, the accuracy after the first task minus the final pooled accuracy. Lower is better.",
+    ),
+    Metric(
+        "buffer_purity",
+        "buffer purity",
+        "Under label noise, the percentage of the final replay buffer whose stored label is the true one.",
+    ),
+)
+METRICS = (*SCORES, *COSTS, *OF_STREAMS)
 PREFIXES = ("", "k", "M", "G", "T", "P", "E", "Z")
 # A LaTeX table has no room for these columns, and gives them in its comments.
 LONG_TITLES = {"pooled accuracy", "average incremental accuracy", "anytime accuracy"}
 
 
 def other_metrics(objective: str) -> list[Metric]:
-    return [metric for metric in SCORES if metric.name != objective]
+    return [metric for metric in (*SCORES, *OF_STREAMS) if metric.name != objective]
 
 
 def cost_text(name: str, value: float) -> str:

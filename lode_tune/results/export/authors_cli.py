@@ -49,6 +49,10 @@ def to_flags(config: RunConfig) -> str:
             if config.data.padding != "auto" or config.data.source == "tiny-imagenet"
             else {}
         ),
+        "data.scenario": "class",
+        "data.long_tail": None,
+        "data.shots": None,
+        "data.label_noise": 0,
         "data.class_order": "natural",
         "data.classes": None,
         "data.image_size": None,

@@ -68,6 +68,7 @@ def build_export(snapshot: StudySnapshot, run_ids: Mapping[str, str]) -> dict[st
         protocol=ProtocolRecord(
             tuning=_tuning(snapshot),
             tuning_data=tuning_data,
+            validation=snapshot.validation_knowledge,
             trials=_states(snapshot.trials),
             sampler=search.sampler,
             sampler_seed=search.seed,

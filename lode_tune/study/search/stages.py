@@ -76,7 +76,7 @@ class Stages:
             seed=run.seed,
             final=final,
             search=run.search,
-            order=run.seed if data.class_order == "per_seed" else None,
+            order=run.seed if data.per_seed_fields else None,
             tasks_done=len(run.history),
             first_task=first_task,
             keep_predictor=final and run.seed == config.replay.seeds[0],

@@ -54,12 +54,14 @@ class TaskLoop:
         rows, batches, flops_before = stepper.rows(), 0, counted_so_far()
         wait_for(rows.device)
         started = time.perf_counter() - stepper.warmup_seconds - self.scoring_seconds
-        epochs = 0 if has_own_loss and not len(rows) else min(train.epochs, self._most_epochs or train.epochs)
+        epochs = min(train.epochs, self._most_epochs or train.epochs) if len(rows) else 0
         for epoch in range(epochs):
             stepper.start_epoch(epoch)
             total = torch.zeros((), device=rows.device)
             shuffled = method.shuffled(rows) if has_own_loss else self._in_order(rows)
             for batch_rows in shuffled.split(batch_sizes(len(rows), train)):
+                if self._stream.is_blurry and not has_own_loss:
+                    method.seen.index_fill_(0, method.data.labels.index_select(0, batch_rows), True)
                 total += stepper(batch_rows)
                 batches += 1
                 self._on_batch()
@@ -85,5 +87,5 @@ class TaskLoop:
             with counted_as(0):
                 scores = score_within_task(method, self._stream, method.task)
             self.anytime.append((self.batches, scores.pooled))
-            self.anytime_hits += scores.hits
+            self.anytime_hits += scores.hits / np.count_nonzero(scores.weights)
             self.scoring_seconds += time.perf_counter() - paused

@@ -27,7 +27,7 @@ from lode_tune.training.failures import explained_failures
 from lode_tune.training.loop.checkpoint_check import CheckpointCheck
 from lode_tune.training.loop.checkpoints import packed, unpacked
 from lode_tune.training.loop.epochs import PhaseRun, TaskLoop
-from lode_tune.training.loop.scoring import class_scores, hits_by_class, score
+from lode_tune.training.loop.scoring import class_scores, hits_by_class, of_the_stream, score
 from lode_tune.training.loop.stepping import Stepper
 from lode_tune.training.preflight import require_room_for_a_step
 from lode_tune.training.setup import Setup
@@ -52,9 +52,9 @@ class Learner:
         self._check = CheckpointCheck(self.method) if self.config.references() else None
 
     def _built(self, device: torch.device, seed: int) -> Method:
-        setup = self.setup
+        setup, stream = self.setup, self.stream.as_a_method_sees_it()
         with arithmetic(self.config.train, device, seed):
-            method = setup.method(setup.sized_config, self.stream, torch.Generator(device), setup.sources)
+            method = setup.method(setup.sized_config, stream, torch.Generator(device), setup.sources)
             return method.to(device)
 
     @cached_property
@@ -127,6 +127,7 @@ class Learner:
                 warmup_seconds=warmup_seconds + cpu_kernels.take_build_seconds(),
                 timestamp_ms=int(time.time() * 1000),
                 **measured,
+                **of_the_stream(scores, self.stream, task, self.buffers()),
             )
         )
         return self.history[-1]
@@ -137,11 +138,13 @@ class Learner:
         method, task = self.method, self.tasks[index]
         loop = loop or TaskLoop(self.stream, derived_seed(self.seed, f"order {index}"))
         method.generator.manual_seed(derived_seed(self.seed, f"steps {index}"))
-        if self.stream.train.domains is not None:
+        if not self.stream.goes_by_label:
             method.data.of_task = torch.from_numpy(task.examples).to(self.device)
         at_rest = method.train_config  # as in a method that is restored from a checkpoint
         self._grow(task)
-        method.new_task_loss.start_task(task.classes)
+        if self.stream.is_blurry:
+            method.seen[task.classes.start :] = False  # the loop marks each as its first example arrives
+        method.new_task_loss.start_task(task.seen if self.stream.is_blurry else task.classes)
         with torch.no_grad():
             for memory in self.buffers():
                 memory.make_room(task.classes.stop)
@@ -152,6 +155,7 @@ class Learner:
         while phase := self._next(phases):
             with self._phase(phase) as stepper:
                 loop.run(stepper)
+        method.seen[: task.classes.stop] = True
         with torch.no_grad():
             method.eval().end_task()
         method.eval().zero_grad()

@@ -30,7 +30,7 @@ COMPONENTS = 30  # t-SNE is given the features' leading principal components
 def loss_histograms(learner: Learner) -> LossHistograms | None:
     """Call it once a task has started. None where LODE has no two terms to weigh."""
     method, task = learner.method, learner.method.task
-    if method.no_lode or task.classes.start == 0:
+    if method.no_lode or task.classes.start == 0 or learner.stream.is_blurry:
         return None
     train = learner.config.train.for_task(task.index)
     affordable = math.ceil(SHARE_OF_TRAINING * len(task.examples) * train.epochs * train.updates_per_batch)
