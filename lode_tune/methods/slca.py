@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
+from lode_tune.config.model_fields import NO_BACKBONE
 from lode_tune.config.rates import Recipe
 from lode_tune.config.run import RunConfig
 from lode_tune.data.batches import Batch
@@ -65,12 +66,13 @@ class Slca(Method):
 
     @classmethod
     def suited_values(cls, config: RunConfig, stream: Stream | None = None) -> Mapping[str, Any]:
-        return {"train.backbone_lr_scale": 1.0} if config.model.frozen else {}
+        has_nothing_to_slow = config.model.frozen or config.model.name == NO_BACKBONE
+        return {"train.backbone_lr_scale": 1.0} if has_nothing_to_slow else {}
 
     @classmethod
     def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         refuse_scoring_within_tasks(config, "SLCA aligns its heads")
-        if config.model.timm_name or config.references().get("model.name"):
+        if not config.model.starts_at_random:
             return {}
         return {"model.name": "SLCA hardly moves a backbone's random weights. Choose a pretrained timm:NAME."}
 
