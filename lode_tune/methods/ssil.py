@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -10,6 +10,7 @@ from lode_tune.config.run import Count, RunConfig
 from lode_tune.data.batches import Batch
 from lode_tune.data.stream import Stream, Task
 from lode_tune.methods.common.families import ExemplarMethod, Weight
+from lode_tune.methods.common.phases import Phase
 
 TEMPERATURE = 2
 
@@ -48,6 +49,9 @@ class Ssil(ExemplarMethod):
         distillation_weight: Weight = Field(
             1.0, description="weighs distillation; 0.25 cancels the factor of 4"
         )
+        scale_lr: bool = Field(
+            False, description="divide the learning rate by t in task t, as the authors do"
+        )
 
     settings: Settings
     recipe = Recipe(0.01, 0.003, 0.1, momentum=0.9)
@@ -61,15 +65,20 @@ class Ssil(ExemplarMethod):
         "train.lr": "auto",
         "method.replay_batch": [8, 16, 32],
         "method.distillation_weight": [0.25, 1.0],
+        "method.scale_lr": [False, True],
     }
     no_lode = "its new-task loss already leaves the old classes out, much as LODE does with rho 0."
-    second_task_fields = ("replay_batch", "distillation_weight")
+    second_task_fields = ("replay_batch", "distillation_weight", "scale_lr")
     static_step = True
     takes_features = True
 
     @classmethod
     def examples_in_an_epoch(cls, config: RunConfig, stream: Stream, task: Task) -> int:
         return len(task.examples)
+
+    def phases(self) -> Iterator[Phase]:
+        divisor = self.task.index + 1 if self.settings.scale_lr else 1
+        yield Phase(train={"lr": self.train_config.lr / divisor})
 
     def training_rows(self) -> Tensor:
         return self.data.of_classes(self.task.classes)
