@@ -9,8 +9,9 @@ from lode_tune.config.section import Section, fold_name
 from lode_tune.config.stream_fields import Blurry, LongTail, require_a_sound_stream, with_stream_defaults
 
 DATA_SETS = ("digits", "cifar10", "cifar100", "tiny-imagenet")
-# These say how to read one source. Each is `auto` unless the user knows better.
-READING_FIELDS = ("train_folder", "test_folder", "pixel_range", "background")
+# These say how to read one source. Each is `auto` or None unless the user knows better.
+LIST_FIELDS = ("train_list", "test_list")
+READING_FIELDS = ("train_folder", "test_folder", *LIST_FIELDS, "pixel_range", "background")
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Classes = Annotated[list[int | str], Field(min_length=2)]
@@ -49,7 +50,8 @@ _TASK_FORMS = {list: "<list>", dict: "<first>", FirstThen: "<first>"}
 
 class DataConfig(Section):
     source: str = Field(
-        min_length=1, description="digits, cifar10, cifar100, tiny-imagenet, an image folder or a .npz"
+        min_length=1,
+        description="digits, cifar10, cifar100, tiny-imagenet, an image folder, a .npz, a list or parquet",
     )
     root: str | None = Field(None, description="where the named data sets are kept; by default, the cache")
     scenario: Literal["class", "domain", "blurry"] = Field(
@@ -62,6 +64,7 @@ class DataConfig(Section):
         Discriminator(lambda value: _TASK_FORMS.get(type(value), "<count>")),
     ] = Field(5, description="their number, each one's number of classes, or {first: 50, then: 10}")
     classes: Classes | None = Field(None, description="use these classes only")
+    domains: Classes | None = Field(None, description="in the domain scenario, use these domains only")
     class_order: Literal["natural", "per_seed"] | Seed | Classes = Field(
         "natural", description="natural, a seed to shuffle by, per_seed, or a list of every class"
     )
@@ -108,6 +111,10 @@ class DataConfig(Section):
     test_folder: Literal["auto", "none"] | FolderName = Field(
         "auto", description="the folder in source that holds the test classes; none holds out a quarter"
     )
+    train_list: str | None = Field(
+        None, min_length=1, description="a file that lists the training images in source, and their labels"
+    )
+    test_list: str | None = Field(None, min_length=1, description="the same for the test images")
     pixel_range: Literal["auto"] | BlackAndWhite = Field(
         "auto", description="the values of black and white in arrays and in images of over 8 bits"
     )
@@ -133,6 +140,16 @@ class DataConfig(Section):
     def _auto_needs_domains(self) -> Self:
         if self.tasks == "auto" and self.scenario != "domain":
             raise ValueError("tasks: auto is for the domain scenario. Give the number of tasks")
+        return self
+
+    @model_validator(mode="after")
+    def _one_way_to_read(self) -> Self:
+        if self.domains and self.scenario != "domain":
+            raise ValueError("domains is for the domain scenario. Set scenario to domain, or remove it")
+        if self.test_list and not self.train_list:
+            raise ValueError("test_list needs train_list, which says what is trained on")
+        if self.train_list and (self.train_folder, self.test_folder) != ("auto", "auto"):
+            raise ValueError("the lists give the split, so remove train_folder and test_folder")
         return self
 
     @model_validator(mode="before")
@@ -166,5 +183,5 @@ class DataConfig(Section):
 
     def loading_key(self) -> Hashable:
         """Two sections with the same key load the same data set."""
-        fields = {"source", "root", "classes", "image_size", *READING_FIELDS}
+        fields = {"source", "root", "classes", "domains", "image_size", *READING_FIELDS}
         return self.model_dump_json(include=fields), self.scenario == "domain"

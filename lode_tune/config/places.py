@@ -3,11 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-from lode_tune.config.data_fields import DATA_SETS
+from lode_tune.config.data_fields import DATA_SETS, LIST_FIELDS
 from lode_tune.plugins import is_reference, split_reference
 
 # Each by its section and its name. A study means the same whether or not it gives these.
-_OPTIONAL = (("data", "root"), ("transfer", "root"), ("model", "weights"), ("search", "start_from"))
+_OPTIONAL: tuple[tuple[str, str], ...] = (
+    ("data", "root"),
+    ("transfer", "root"),
+    ("model", "weights"),
+    ("search", "start_from"),
+)
+_OPTIONAL += tuple((section, name) for section in ("data", "transfer") for name in LIST_FIELDS)
 _DATA = (("data", "source"), ("transfer", "source"))
 _CODE = (("method", "name"), ("model", "name"))
 SOMEWHERE = "<path>"

@@ -290,7 +290,7 @@ def _inherit_transfer_fields(protocol: Any, data: Any) -> None:
         transfer = protocol["transfer"]
         own = ["classes", *["class_order"] * isinstance(data.get("class_order"), list)]
         if transfer.get("source", data.get("source")) != data.get("source"):
-            own += READING_FIELDS
+            own += ["domains", *READING_FIELDS]
         protocol["transfer"] = {key: value for key, value in data.items() if key not in own} | transfer
 
 

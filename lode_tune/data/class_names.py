@@ -37,6 +37,15 @@ def labels_in_use(classes: Sequence[str], config: DataConfig) -> list[int]:
     return sorted(labels_of(config.classes, classes, "data.classes"))
 
 
+def domains_in_use(names: Iterable[str], config: DataConfig) -> list[str]:
+    """Those that `data.domains` keeps."""
+    known = list(names)
+    wanted = known if config.domains is None else [composed(str(entry)) for entry in config.domains]
+    for name in set(wanted) - set(known):
+        raise InputError(f"data.domains: there is no domain '{name}'. {did_you_mean(name, known)}")
+    return [name for name in known if name in wanted]
+
+
 def labels_of(entries: list[int | str], classes: Sequence[str], field: str) -> list[int]:
     """Each entry is a class's name or, where no name is itself a number, its position."""
     # A study file's entries lose the spaces around them, which a folder's name may have.

@@ -86,6 +86,8 @@ class Dataset:
     normalisation: Normalisation | None = None  # the LODE paper's, for the data sets that it uses
     domains: tuple[str, ...] = ()
     pretrained: Pretrained | None = None  # the model that the images are for
+    known_as: str | None = None  # which of the published data sets of one name it is
+    has_archives_split: bool = False  # from the lists that lie beside its images
 
     @property
     def pretrained_record(self) -> PretrainedRecord | None:
@@ -130,6 +132,10 @@ def assemble(
     """
     if len(classes) < 2:
         raise InputError(f"{source} has {len(classes)} class(es); at least 2 are needed.")
+    if train.domains is not None:
+        _require_domains(
+            source, train.domains[np.isin(train.labels, labels_in_use(classes, config))], domains
+        )
     train = _with_digests(train)
     if test is None:
         log.info("%s: a fixed quarter of each class is held out as the test split.", source)
@@ -142,6 +148,16 @@ def assemble(
             f"{source}: the training split has {trained}, but the test split has {tested}. Make them alike."
         )
     return Dataset(train, test, classes, domains=domains)
+
+
+def _require_domains(source: object, trained: Indices, names: tuple[str, ...]) -> None:
+    if len(names) < 2:
+        raise InputError(f"{source} has {len(names)} domain(s); at least 2 are needed.")
+    for index in np.setdiff1d(range(len(names)), trained):
+        raise InputError(
+            f"{source}: the domain {names[index]} has no training image of a class in use. To leave it out, "
+            "list the others in data.domains."
+        )
 
 
 def _with_digests(rows: Rows) -> Rows:

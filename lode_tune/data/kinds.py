@@ -42,16 +42,20 @@ class Kind(StrEnum):
         return np.ascontiguousarray(values)
 
 
-def as_vectors(values: NDArray[Any], name: str, first_row: int = 0) -> NDArray[np.float32]:
-    """N × D floats in the stored form. ValueError names the first that is not finite in 32 bits."""
+def as_vectors(values: NDArray[Any], name: str, rows: NDArray[Any] | None = None) -> NDArray[np.float32]:
+    """N × D floats in the stored form. ValueError names the first that is not finite in 32 bits.
+
+    `rows` are their positions in `name`, if they are only a part of it.
+    """
     with np.errstate(over="ignore"):
         vectors = np.ascontiguousarray(values, np.float32)
     finite = np.isfinite(vectors.min(axis=1)) & np.isfinite(vectors.max(axis=1))
     if not finite.all():
         row = int(finite.argmin())
         place = int(np.isfinite(vectors[row]).argmin())
+        value, row = values[row, place], row if rows is None else rows[row]
         raise ValueError(
-            f"{name} holds {values[row, place]:g} at [{first_row + row}, {place}], counting from 0. Every "
-            "value must be a finite number that fits in 32 bits."
+            f"{name} holds {value:g} at [{row}, {place}], counting from 0. Every value must be a finite "
+            "number that fits in 32 bits."
         )
     return vectors[:, None, None]

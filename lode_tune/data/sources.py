@@ -16,13 +16,17 @@ from lode_tune.data.readers.cifar import read_cifar
 from lode_tune.data.readers.decoding import resized
 from lode_tune.data.readers.folders import read_folder
 from lode_tune.data.readers.layouts import CLASS_ORDER_FILE
-from lode_tune.data.readers.listing import ANNOTATIONS
+from lode_tune.data.readers.list_files import LIST_SUFFIXES
+from lode_tune.data.readers.listed import read_files
+from lode_tune.data.readers.listing import ANNOTATIONS, parquet_files
+from lode_tune.data.readers.lists import list_from_file
 from lode_tune.data.summary import log_summary, refuse_constant_images
 from lode_tune.errors import InputError, did_you_mean
 from lode_tune.files import cache_folder
 
 log = logging.getLogger(__name__)
 
+DECODING_FIELDS = ("pixel_range", "background")
 TINY_IMAGENET_NORMALISATION = ((0.4802, 0.4480, 0.3975), (0.2770, 0.2691, 0.2821))
 
 
@@ -53,7 +57,7 @@ def _read(config: DataConfig, pretrained: Pretrained | None) -> Dataset:
     root = Path(config.root) if config.root else cache_folder()
     if config.source in DATA_SETS and config.scenario == "domain":
         raise InputError(
-            f"data.scenario is domain, but {config.source} has no domains. Give a folder or a .npz."
+            f"data.scenario is domain, but {config.source} has no domains. Give data of your own."
         )
     if config.source == "tiny-imagenet":
         return _tiny_imagenet(root, config, pretrained)
@@ -61,14 +65,23 @@ def _read(config: DataConfig, pretrained: Pretrained | None) -> Dataset:
         _refuse_fields_but(config, (), f"the source is {config.source}. Remove it")
         return _digits(config) if config.source == "digits" else read_cifar(config.source, root, config)
     path = Path(config.source)
+    if shards := parquet_files(path):
+        from lode_tune.data.readers.parquet import read_parquet  # pyarrow is slow to load
+
+        _refuse_fields_but(config, DECODING_FIELDS, "the source is parquet. Remove it")
+        return read_parquet(path, shards, config, pretrained)
     if path.is_dir():
         return read_folder(path, config, pretrained)
     if not path.exists():
         hint = "Check the path." if path.suffix else did_you_mean(path.name, DATA_SETS)
         raise InputError(f"data.source: there is no {path}, and no data set of that name. {hint}")
+    if path.suffix.lower() in LIST_SUFFIXES:
+        _refuse_fields_but(config, DECODING_FIELDS, "the source is a list. Remove it")
+        return read_files(path, list_from_file(path, config), config, pretrained)
     if path.suffix.lower() != ".npz":
         raise InputError(
-            f"data.source: {path} is neither a folder nor a .npz. If it is an archive, unpack it."
+            f"data.source: {path} is neither a folder, a .npz, a .parquet nor a list "
+            f"({', '.join(LIST_SUFFIXES)}). Save it as one of these or, if it is an archive, unpack it."
         )
     _refuse_fields_but(config, ("pixel_range",), "the source is a .npz. Remove it")
     return read_npz(path, config)
@@ -76,7 +89,7 @@ def _read(config: DataConfig, pretrained: Pretrained | None) -> Dataset:
 
 def _refuse_fields_but(config: DataConfig, allowed: tuple[str, ...], reason: str) -> None:
     for name in READING_FIELDS:
-        if name not in allowed and getattr(config, name) != "auto":
+        if name not in allowed and getattr(config, name) not in ("auto", None):
             raise InputError(f"data.{name} would have no effect, because {reason}.")
 
 

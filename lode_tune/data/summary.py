@@ -52,6 +52,8 @@ def log_summary(dataset: Dataset, config: DataConfig) -> None:
         config.source, f"{len(used):,}{of_all}", f"{train.sum():,}", f"{test.sum():,}",
         kind.described(dataset.train.images.shape[1:]),
     )  # fmt: skip
+    if dataset.known_as:
+        log.info("This is %s.", dataset.known_as)
     log.info("%s", _class_list(names, train, test, kind))
     if dataset.train.domains is not None:
         sizes = np.bincount(dataset.train.domains[np.isin(dataset.train.labels, used)])
@@ -59,6 +61,10 @@ def log_summary(dataset: Dataset, config: DataConfig) -> None:
             f"{dataset.domains[index]} ({sizes[index]:,})" for index in counting_order(dataset.domains)
         ]
         log.info("Domains (training %s): %s.", kind, abridged(domains, MAX_LISTED_CLASSES))
+        for index, domain in enumerate(dataset.domains):
+            lacking = np.setdiff1d(used, dataset.train.labels[dataset.train.domains == index])
+            if absent := [dataset.classes[label] for label in lacking]:
+                log.info("The domain %s has no training %s of %s.", domain, kind, abridged(absent))
         if dataset.test.domains is None:
             log.info("All domains are scored on the same test %s.", kind)
     if untested := [name for name, count in zip(names, test, strict=True) if not count]:

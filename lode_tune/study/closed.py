@@ -62,7 +62,11 @@ class Closed(Checked):
         if (pretrained and pretrained.record) == self.stored.pretrained:
             # A stored fingerprint may also cover the classes that the study left out.
             for classes in [config.data.classes, None] if config.data.classes else [None]:
-                dataset = load_dataset(config.data.model_copy(update={"classes": classes}), pretrained)
+                data = config.data.model_copy(update={"classes": classes})
+                dataset = load_dataset(data, pretrained)
+                if dataset.has_archives_split and dataset.fingerprint != self.stored.data.fingerprint:
+                    # The study may have held out a quarter instead.
+                    dataset = load_dataset(data.model_copy(update={"test_folder": "none"}), pretrained)
                 if dataset.fingerprint == self.stored.data.fingerprint:
                     return dataset
         raise InputError("the data or the weights, as they are read today, are not those of the study.")
@@ -101,4 +105,5 @@ class Closed(Checked):
 
 def _places(config: RunConfig) -> dict[str, object]:
     """Where its data and its weights are."""
-    return {path: config.value_at(path) for path in ("data.source", "data.root", "model.weights")}
+    paths = "data.source", "data.root", "data.train_list", "data.test_list", "model.weights"
+    return {path: config.value_at(path) for path in paths}

@@ -188,6 +188,7 @@ class Prepared(Checked):
                 validation_rows=len(stream.scored),
                 test_rows=int(np.isin(self.dataset.test.labels, order).sum()),
                 copied_test_images=copied_test_images(self.dataset, data),
+                known_as=self.dataset.known_as,
             ),
             pretrained=self.dataset.pretrained_record,
             tuning_fingerprint=self.tuning_dataset.fingerprint,

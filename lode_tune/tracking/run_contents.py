@@ -60,7 +60,8 @@ def numerics_tags(manifest: Manifest) -> dict[str, str]:
 def params(config: RunConfig) -> dict[str, Any]:
     """Files go by their names alone, because a param can't change when a workspace moves."""
     values = {path: value for path, value in flattened(config.meaning()).items() if value is not None}
-    values |= {path: Path(values[path]).name for path in ("data.source", *config.references())}
+    files = values.keys() & {"data.source", "data.train_list", "data.test_list", *config.references()}
+    values |= {path: Path(values[path]).name for path in files}
     values.pop("data.root", None)
     return {**values, "loss": "coupled" if config.lode is None else "lode"}
 

@@ -195,6 +195,7 @@ class MlflowWriter:
             dataset = Dataset(source, digest, "code", "{}", profile=data.model_dump_json())
             self._client.log_inputs(self._parent.id, [DatasetInput(dataset)])
         tags = {"data.fingerprint": data.fingerprint, LOGGED: "0", VIEWS: short_hash(views)}
+        tags |= {"data.known_as": data.known_as} if data.known_as else {}
         self._log(self._parent, tags | numerics_tags(self._manifest), settings=fixed)
 
     def _drop_results(self, keep: Iterable[str]) -> None:

@@ -42,12 +42,15 @@ class TrainResult:
     harmonic_mean: float | None
     performance_drop: float | None
     buffer_purity: float | None  # it needs data.label_noise and a replay buffer
+    data_known_as: str | None  # which of the published data sets of one name it is
 
     if TYPE_CHECKING:
         model: ClassVar[TrainedModel]
 
 
-def result_of(learner: Learner, copied_test_images: int, model: TrainedModel) -> TrainResult:
+def result_of(
+    learner: Learner, copied_test_images: int, data_known_as: str | None, model: TrainedModel
+) -> TrainResult:
     history, summary = learner.history, metrics.summarise(learner.history)
     result = TrainResult(
         accuracy=summary["accuracy"],
@@ -69,6 +72,7 @@ def result_of(learner: Learner, copied_test_images: int, model: TrainedModel) ->
         **{name: int(summary[name]) if name in summary else None for name in metrics.COST_NAMES},
         pooled_by_task=[result.pooled for result in history],
         **{name: summary.get(name) for name in metrics.STREAM_METRIC_NAMES},
+        data_known_as=data_known_as,
     )
     object.__setattr__(result, "model", model)
     return result

@@ -61,7 +61,7 @@ def train(
     with folder.resumed() if folder else nullcontext():
         _learn_remaining_tasks(learner, folder)
         model = TrainedModel.after(learner, setup, folder.origin if folder else None)
-        result = result_of(learner, copied_test_images(dataset, data), model)
+        result = result_of(learner, copied_test_images(dataset, data), dataset.known_as, model)
         if folder:
             folder.save_result(asdict(result))
     return result

@@ -1,4 +1,6 @@
-"""A test set that all domains share, and the order of the domains."""
+"""The layouts of domains, a test set that they all share, their order, and the classes that they lack."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +8,9 @@ import pytest
 from lode_tune import InputError
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.data.stream import final_stream, require_test_rows, search_stream
+from lode_tune.methods import METHODS, find_method
 from tests.data.images import comparable, contents, fill, noise
+from tests.support import finish, small_learner, small_stream
 
 DOMAINS = DataConfig(source=".", scenario="domain")
 
@@ -122,3 +126,71 @@ def test_domains_arrive_in_the_order_of_their_numbers(tmp_path, load, names):
 def test_classes_keep_their_alphabetical_order(tmp_path, load):
     fill(tmp_path, "s2/o2", "s2/o10", "s10/o2", "s10/o10")
     assert final_stream(load(scenario="domain"), DOMAINS).classes == ("o10", "o2")
+
+
+@pytest.mark.parametrize(
+    ("layout", "fields"),
+    [
+        ("{domain}/{split}/{name}", {}),
+        ("archive/inner/{domain}/{split}/{name}", {}),
+        ("{domain}/images/{split}/{name}", {}),
+        ("{split}/{domain}/{name}", {}),
+        ("archive/{split}/{domain}/{name}", {}),
+        ("{split}/{domain}/{name}", {"train_folder": "train", "test_folder": "test"}),
+        ("{domain}/{split}/{name}", {"train_folder": "train", "test_folder": "test"}),
+    ],
+)
+def test_a_domain_may_lack_a_class_or_be_left_out_in_every_layout(tmp_path, load, caplog, layout, fields):
+    places = [(domain, split, name) for domain in "xyz" for split in ("train", "test") for name in "abc"]
+    places = [each for each in places if each not in (("x", "train", "a"), ("x", "train", "b"))]
+    folders = {layout.format(domain=d, split=s, name=n): (d, s, n) for d, s, n in places}
+    truth = {
+        image.tobytes(): folders[f] for f, images in fill(tmp_path, *folders).items() for image in images
+    }
+    for domains, classes in (("xyz", "abc"), ("xz", "ac")):
+        dataset = load(scenario="domain", domains=list(domains), classes=list(classes), **fields)
+        found = {
+            image.tobytes(): (dataset.domains[domain], split, dataset.classes[label])
+            for split, rows in (("train", dataset.train), ("test", dataset.test))
+            for image, label, domain in zip(rows.images, rows.labels, rows.domains, strict=True)
+        }
+        assert found == {
+            key: each for key, each in truth.items() if each[0] in domains and each[2] in classes
+        }
+        assert "The domain x has no training images of a" in caplog.text
+    with pytest.raises(InputError, match="the domain x has no training image of a class in use"):
+        load(scenario="domain", classes=["a", "b"], **fields)
+
+
+def test_what_stands_beside_the_domains(tmp_path, load):
+    filled(tmp_path, "s1", "s2")
+    fill(tmp_path, "s2/c", count=1)
+    (tmp_path / "lists").mkdir()
+    (tmp_path / "lists" / "notes.txt").touch()
+    (tmp_path / "wnids.txt").write_text("b\nc\na\n")
+    dataset = load(scenario="domain")
+    assert (dataset.domains, dataset.classes) == (("s1", "s2"), ("b", "c", "a"))
+    assert len(contents(dataset, "train")["c"]) == 1 and len(search_stream(dataset, DOMAINS).scored) == 4
+    (tmp_path / "broken").mkdir()
+    with pytest.raises(InputError, match=r"broken has no class folders.*data\.domains"):
+        load(scenario="domain")
+    assert load(scenario="domain", domains=["s2", "s1"]).fingerprint == dataset.fingerprint
+    with pytest.raises(InputError, match="there is no domain 's3'"):
+        load(scenario="domain", domains=["s1", "s3"])
+
+
+def test_a_domain_is_left_out_of_arrays(tmp_path, load):
+    save_arrays(tmp_path, [1, 2, 3, 4], domain_test=[1, 2, 3, 4])
+    dataset = load("a.npz", scenario="domain", domains=[2, 4])
+    assert dataset.domains == ("2", "4") and dataset.test.domains.tolist() == [0, 1]
+    assert np.array_equal(dataset.train.images, [noise(n) for n in (4, 5, 6, 7, 12, 13, 14, 15)])
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if not find_method(name)[1].no_domains])
+def test_a_method_learns_from_domains_that_lack_classes(method):
+    stream = small_stream(classes=3, tasks=1, rows=8)
+    domains = np.arange(24) % 2
+    train = replace(stream.train, domains=domains).take(stream.train.labels != 2 * domains)
+    stream = replace(stream, train=train, tasks=stream.tasks * 2)
+    learner = finish(small_learner(method, {"data.scenario": "domain", "train.epochs": 1}, stream))
+    assert learner.scores(stream.scored.images).isfinite().all()

@@ -108,7 +108,7 @@ def test_a_folder_is_decoded_once_and_again_when_it_changes(tmp_path, monkeypatc
     first = load(tmp_path)
     assert np.bincount(first.test.labels).tolist() == [3, 1]
     with monkeypatch.context() as patch:
-        patch.setattr("lode_tune.data.readers.folders.Decoder", None)
+        patch.setattr("lode_tune.data.readers.listed.Decoder", None)
         assert load(tmp_path).fingerprint == first.fingerprint
     picture(tmp_path / "b" / "0.png", 7)
     assert load(tmp_path).fingerprint != first.fingerprint

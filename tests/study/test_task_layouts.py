@@ -147,9 +147,6 @@ def test_a_faulty_domain_layout_is_refused(tmp_path):
         prepared(tmp_path, **domain_sections(source, tasks=2))
     with pytest.raises(lode_tune.InputError, match="its folders are splits"):
         prepared(tmp_path, **domain_sections(source / "clean"))
-    (source / "clean" / "train" / "2").rename(tmp_path / "gone")
-    with pytest.raises(lode_tune.InputError, match="clean has no training image of the class '2'"):
-        prepared(tmp_path, **domain_sections(source))
     np.savez(tmp_path / "plain.npz", **dict(zip(["x_train", "y_train"], patterns(), strict=True)))
     with pytest.raises(lode_tune.InputError, match="it has no domain_train"):
         prepared(tmp_path, **domain_sections(tmp_path / "plain.npz"))

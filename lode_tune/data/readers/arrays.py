@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import MAGIC_PREFIX
 from numpy.typing import NDArray
 
 from lode_tune.config.data_fields import DataConfig
-from lode_tune.data.class_names import labels_in_use, natural_order
+from lode_tune.data.class_names import domains_in_use, labels_in_use, natural_order
 from lode_tune.data.dataset import Dataset, Indices, Pixels, Rows, assemble, require_memory
 from lode_tune.data.kinds import Kind, as_vectors
 from lode_tune.data.readers.folder_names import names_a_test_split
@@ -45,6 +46,8 @@ def read_npz(path: Path, config: DataConfig) -> Dataset:
         roles = ("x", "y", "domain") if config.scenario == "domain" else ("x", "y")
         splits = _splits(path, arrays, roles)
         labels = {split: _labels(f"y_{split}", arrays[f"y_{split}"]) for split in splits}
+        if config.domains is not None:
+            _leave_out_domains(arrays, labels, config)
         values, classes = _classes(labels["train"], arrays.get("classes"))
         kind = Kind.VECTORS if arrays["x_train"].ndim == 2 else Kind.IMAGES
         images, indices = {}, {}
@@ -94,7 +97,14 @@ def _load(path: Path) -> dict[str, Array]:
                     raise ValueError(f"two of its arrays could be {name}. Keep one.")
                 with archive.open(member) as file:
                     arrays[name] = np.lib.format.read_array(file, allow_pickle=False)
+    except (NotImplementedError, RuntimeError) as error:
+        raise ValueError(f"its zip format isn't supported ({error}). Save it with numpy.savez.") from None
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        with path.open("rb") as file:
+            if file.read(len(MAGIC_PREFIX)) == MAGIC_PREFIX:
+                raise ValueError(
+                    "it is one array, from numpy.save. Save x_train and y_train with numpy.savez."
+                ) from None
         raise ValueError(f"it is not a whole .npz file ({error}). Save it again with numpy.savez.") from None
     return arrays
 
@@ -175,6 +185,24 @@ def _examples(
         raise ValueError(f"{unknown} Correct it, or list the classes to use in data.classes.")
     log.info("%s It is not in data.classes, so its images are skipped.", unknown)
     return images[known], indices[known]
+
+
+def _leave_out_domains(arrays: dict[str, Array], labels: dict[str, Array], config: DataConfig) -> None:
+    """Drop their rows from `arrays` and `labels`. Arrays of the wrong length are refused later."""
+    names = set(_texts(_labels("domain_train", arrays["domain_train"])))
+    left_out = list(names - set(domains_in_use(names, config)))
+    for split in [split for split in labels if f"domain_{split}" in arrays]:
+        keys = f"x_{split}", f"domain_{split}"
+        domains = _labels(keys[1], arrays[keys[1]])
+        kept = ~np.isin(_texts(domains), left_out)
+        if not kept.any():
+            raise ValueError(f"x_{split} has no example of the domains in data.domains.")
+        if arrays[keys[0]].shape[:1] == labels[split].shape == kept.shape:
+            arrays[keys[0]], arrays[keys[1]], labels[split] = (
+                arrays[keys[0]][kept],
+                domains[kept],
+                labels[split][kept],
+            )
 
 
 def _domains(

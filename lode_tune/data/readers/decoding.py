@@ -1,10 +1,11 @@
-"""Decodes a folder's image files to 8-bit pixels of one size. The training images decide how."""
+"""Decodes image files to 8-bit pixels of one size. The training images decide how."""
 
 import hashlib
 import logging
 import math
 import statistics
 from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,12 @@ from lode_tune.data.mapped import Images, pieces
 from lode_tune.data.model_input import Pretrained
 from lode_tune.data.readers import image_files
 from lode_tune.data.readers.cache import Decoded, Note, cached, filled, on_all_cores
-from lode_tune.data.readers.image_files import BACKGROUNDS, backgrounds_that_hide, laid_on
+from lode_tune.data.readers.image_files import BACKGROUNDS, Packed, backgrounds_that_hide, laid_on
 from lode_tune.data.readers.model_canvas import ModelCanvas
 from lode_tune.data.readers.pixel_range import FEW_LEVELS, PixelRange, choose_range, compare_peaks
 from lode_tune.errors import InputError
+
+log = logging.getLogger(__name__)
 
 SIXTEEN_BITS = PixelRange(0, 65535)
 
@@ -66,6 +69,29 @@ def resized(images: Images, side: int, what: str) -> Images:
     return cached(key, lambda file: Decoded(filled(what, shape, image_at, file), [])).pixels
 
 
+def decoded_once(
+    source: Path,
+    content: bytes,
+    train_size: int,
+    config: DataConfig,
+    pretrained: Pretrained | None,
+    decode: Callable[[Path], Decoded],
+    place_of: Callable[[int], object],
+) -> Images:
+    """What `decode` gives, or gave before for this `content`, which is a digest of the images' files."""
+    options = (
+        train_size,
+        config.image_size,
+        pretrained and (pretrained.record.model_dump(exclude={"weights"}), pretrained.rounds_sides),
+        config.pixel_range,
+        config.background,
+    )
+    decoded = cached((content, options), decode)
+    for level, text, first in decoded.notes:
+        log.log(level, "%s: %s%s", source, text, "" if first is None else f" The first is {place_of(first)}.")
+    return decoded.pixels
+
+
 class Decoder:
     """The first `train_size` files are the training images.
 
@@ -75,7 +101,7 @@ class Decoder:
     def __init__(
         self,
         source: Path,
-        files: list[Path],
+        files: Sequence[Path | Packed],
         train_size: int,
         config: DataConfig,
         pretrained: Pretrained | None,

@@ -26,16 +26,18 @@ CLASS_ORDER_FILE = "wnids.txt"  # TinyImageNet's
 _HOLD_OUT = "set data.test_folder to none, which holds out a quarter of the training images"
 
 
-def list_folder(source: Path, config: DataConfig) -> Listing:
+def list_folder(source: Path, config: DataConfig) -> Listing[Path]:
+    """In the domain scenario, `source` is one domain, which may have only some of the classes."""
+    is_domain = config.scenario == "domain"
     named_test = None
     if config.test_folder not in ("auto", "none"):
         named_test = _named(source, config.test_folder, "data.test_folder")
     if config.train_folder == "auto":
-        root = _unwrapped(source)
-        split = _training_split(root)
-        train_folder = root if split is None else _unwrapped(split)
+        root = unwrapped(source)
+        split = training_split(root, fewest_classes=1 if is_domain else 2)
+        train_folder = root if split is None else unwrapped(split)
     else:
-        train_folder = _unwrapped(_named(source, config.train_folder, "data.train_folder"))
+        train_folder = unwrapped(_named(source, config.train_folder, "data.train_folder"))
         split = _split_around(train_folder, source)
         root = train_folder if split is None else split.parent
     if named_test is not None and train_folder.resolve().is_relative_to(named_test.resolve()):
@@ -43,12 +45,10 @@ def list_folder(source: Path, config: DataConfig) -> Listing:
 
     class_folders = [each for each in subfolders(train_folder) if not _leads_to(each, named_test)]
     train = by_class(train_folder, class_folders)
-    classes = _ordered(train, root / CLASS_ORDER_FILE)
-    test_split = named_test
-    if split is not None and config.test_folder == "auto":
-        test_split = _test_split(split, classes, source, config)
+    classes = ordered_classes(train, root / CLASS_ORDER_FILE)
+    test_split = named_test if split is None else find_test_split(source, split, classes, config)
     if config.train_folder == "auto":
-        in_use = {classes[label]: train[classes[label]] for label in labels_in_use(classes, config)}
+        in_use = {name: train[name] for name in _names_in_use(classes, config)}
         if doubt := doubt_about_classes(train_folder, in_use, source, is_split=split is not None):
             raise InputError(
                 f"{doubt} If these folders really are your classes, set data.train_folder to "
@@ -63,6 +63,14 @@ def list_folder(source: Path, config: DataConfig) -> Listing:
         if unused:
             log.info("%s: not using %s.", root, _listed(unused))
     return Listing(classes, train, None if test_split is None else files_of_test_split(test_split, classes))
+
+
+def _names_in_use(classes: tuple[str, ...], config: DataConfig) -> list[str]:
+    if config.scenario != "domain":
+        return [classes[label] for label in labels_in_use(classes, config)]
+    # A position in data.classes counts among the classes of all domains, which are not known yet.
+    named = {composed(str(entry)) for entry in config.classes or ()}
+    return [name for name in classes if name.strip() in named] or list(classes)
 
 
 def _named(source: Path, name: str, field: str) -> Path:
@@ -81,11 +89,11 @@ def _listed(folders: list[Path]) -> str:
     return abridged([f"{folder.name}/" for folder in folders])
 
 
-def _unwrapped(folder: Path, classes: Collection[str] = ()) -> Path:
+def unwrapped(folder: Path, classes: Collection[str] = ()) -> Path:
     """Step through folders that hold nothing but one folder of folders, as unpacked archives often do."""
     inner = subfolders(folder)
     wraps = len(inner) == 1 and composed(inner[0].name) not in classes and not _leads_to(inner[0], folder)
-    return _unwrapped(inner[0], classes) if wraps and subfolders(inner[0]) else folder
+    return unwrapped(inner[0], classes) if wraps and subfolders(inner[0]) else folder
 
 
 def _split_around(train_folder: Path, source: Path) -> Path | None:
@@ -95,12 +103,13 @@ def _split_around(train_folder: Path, source: Path) -> Path | None:
     return next(iter(splits + parents), None)
 
 
-def _training_split(root: Path) -> Path | None:
+def training_split(root: Path, fewest_classes: int = 2) -> Path | None:
     """The folder that is named like a training split and has classes in it. A class named train has none."""
     found = {
         folder: name
         for folder in subfolders(root)
-        if (name := split_name(folder.name)) and name.is_training and len(subfolders(_unwrapped(folder))) > 1
+        if (name := split_name(folder.name)) and name.is_training
+        if len(subfolders(unwrapped(folder))) >= fewest_classes
     }
     candidates = [folder for folder, name in found.items() if not name.rest] or list(found)
     if len(candidates) > 1:
@@ -111,7 +120,13 @@ def _training_split(root: Path) -> Path | None:
     return next(iter(candidates), None)
 
 
-def _test_split(train_split: Path, classes: tuple[str, ...], source: Path, config: DataConfig) -> Path | None:
+def find_test_split(
+    source: Path, train_split: Path, classes: tuple[str, ...], config: DataConfig
+) -> Path | None:
+    if config.test_folder != "auto":
+        return (
+            None if config.test_folder == "none" else _named(source, config.test_folder, "data.test_folder")
+        )
     root = train_split.parent
     others = [folder for folder in subfolders(root) if folder != train_split]
     if best := best_test_split(others, classes, getattr(split_name(train_split.name), "rest", ())):
@@ -154,7 +169,7 @@ def best_test_split(
 
 def _test_class_folders(split: Path, classes: Collection[str]) -> tuple[Path, list[Path]]:
     """The folder that holds a test split's classes, and those classes' folders."""
-    folder = _unwrapped(split, classes)
+    folder = unwrapped(split, classes)
     # Scripts that sort TinyImageNet's val/images into class folders often leave it behind.
     return folder, [each for each in subfolders(folder) if each.name != "images" or "images" in classes]
 
@@ -178,7 +193,7 @@ def files_of_test_split(split: Path, classes: Collection[str]) -> Files:
     }
 
 
-def _ordered(names: Collection[str], order_file: Path) -> tuple[str, ...]:
+def ordered_classes(names: Collection[str], order_file: Path) -> tuple[str, ...]:
     if not order_file.is_file():
         return tuple(natural_order(names))
     order = dict.fromkeys(order_file.read_text("utf-8-sig", errors="replace").split())

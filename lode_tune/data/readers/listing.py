@@ -2,8 +2,9 @@
 
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from lode_tune.data.class_names import composed
 from lode_tune.errors import InputError
@@ -20,15 +21,18 @@ LITTER = {
 }
 
 Files = dict[str, list[Path]]  # by class
+Item = TypeVar("Item")  # what stands for an example until it is loaded: its file, or its row in a table
 
 
 @dataclass(frozen=True)
-class Listing:
+class Listing(Generic[Item]):
     classes: tuple[str, ...]
-    train: Files
-    test: Files | None
+    train: dict[str, list[Item]]  # by class
+    test: dict[str, list[Item]] | None
+    domain_of: dict[Item, str] = field(default_factory=dict)  # those of a shared test set have none
+    group_of: dict[Item, str] = field(default_factory=dict)
 
-    def files(self) -> list[tuple[Path, int]]:
+    def files(self) -> list[tuple[Item, int]]:
         """Each file with its label: first the training files, and then the test files."""
         return [
             (path, label)
@@ -69,6 +73,18 @@ def files_below(folder: Path) -> list[Path]:
         ]
         found += [here / name for name in names if _is_visible(name)]
     return sorted(found, key=lambda path: composed(str(path)))
+
+
+def parquet_files(source: Path) -> list[Path]:
+    """Those of a source that is one, or that is a folder with no image in its subfolders."""
+    found = []
+    for parent, folders, names in os.walk(source):
+        folders[:] = filter(_is_visible, folders)
+        paths = [Path(parent, name) for name in names if _is_visible(name)]
+        if Path(parent) != source and any(map(is_image, paths)):
+            return []
+        found += paths
+    return sorted(path for path in found or [source] if path.suffix.lower() == ".parquet" and path.is_file())
 
 
 def _refuse_unreadable_folder(error: OSError) -> None:
