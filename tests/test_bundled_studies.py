@@ -7,7 +7,7 @@ import pytest
 
 from lode_tune.config.documents import bundled_studies, read_documents
 from lode_tune.config.parsing import Document
-from lode_tune.config.validation import CheckedStudy, space_of, validate_study
+from lode_tune.config.validation import CheckedStudy, space_of, validate_cells, validate_study
 from lode_tune.methods import METHODS, find_method
 from lode_tune.report.paper import paper_figure
 from tests.support import settled_study, small_stream
@@ -19,7 +19,7 @@ COMPARISONS_OF_METHODS = [name for name in TABLES if not name.startswith("table2
 
 @functools.cache
 def entries(name):
-    return {label: validate_study(document, find_method) for label, document in read_documents(name).items()}
+    return validate_cells(read_documents(name), find_method)
 
 
 def with_defaults(method):
@@ -40,7 +40,10 @@ def starts_outside_the_space(study):
 @pytest.mark.parametrize("name", bundled_studies())
 def test_every_bundled_study_is_valid_and_compares_on_equal_terms(name):
     configs = [study.config for study in entries(name).values()]
-    assert len({(each.search.trials, each.data, tuple(each.replay.seeds)) for each in configs}) == 1
+    settings = {each.placement and each.placement.setting for each in read_documents(name).values()}
+    assert len({(each.search.trials, each.data, tuple(each.replay.seeds)) for each in configs}) == len(
+        settings
+    )
     assert len({json.dumps([each.meaning(), list(each.search.space)]) for each in configs}) == len(configs)
 
 
