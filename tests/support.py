@@ -28,6 +28,7 @@ SMALL_SETTINGS = {
     "ease": {"bottleneck": 4},
     "ranpac_full": {"bottleneck": 4, "projection_width": 24, "penalty": "auto"},
     "slca": {"alignment_epochs": 1},
+    "gdumb": {"buffer_epochs": 3},
 }
 
 
@@ -95,6 +96,11 @@ def small_learner(method, changes=None, stream=None, tasks_done=0, seed=1):
     for _ in range(tasks_done):
         learner.learn_task()
     return learner
+
+
+def another_value(value):
+    """For a method's field. A share that is halved stays within its bounds."""
+    return not value if type(value) is bool else value / 2 if type(value) is float else value * 2
 
 
 def finish(learner):

@@ -2,22 +2,29 @@
 
 from lode_tune.config.section import known_name
 from lode_tune.errors import InputError, did_you_mean
+from lode_tune.methods.agem import AGem
 from lode_tune.methods.aper import Aper
 from lode_tune.methods.bic import Bic
 from lode_tune.methods.cls_er import ClsEr
 from lode_tune.methods.coda_prompt import CodaPrompt
 from lode_tune.methods.common.base import Method
+from lode_tune.methods.der_expand import DerExpand
 from lode_tune.methods.derpp import DerPlusPlus
 from lode_tune.methods.dualprompt import DualPrompt
 from lode_tune.methods.ease import Ease
 from lode_tune.methods.er import Er
 from lode_tune.methods.er_ace import ErAce
 from lode_tune.methods.esmer import Esmer
+from lode_tune.methods.ewc import Ewc
 from lode_tune.methods.fecam import FeCam
 from lode_tune.methods.finetune_joint import Finetune, Joint
+from lode_tune.methods.foster import Foster
+from lode_tune.methods.gdumb import GDumb
 from lode_tune.methods.icarl import Icarl
 from lode_tune.methods.inflora import InfLora
 from lode_tune.methods.l2p import L2p
+from lode_tune.methods.lwf import Lwf
+from lode_tune.methods.memo import Memo
 from lode_tune.methods.mir import Mir
 from lode_tune.methods.ncm import Ncm
 from lode_tune.methods.pass_ import Pass
@@ -31,6 +38,7 @@ from lode_tune.methods.slda import Slda
 from lode_tune.methods.ssil import Ssil
 from lode_tune.methods.tamil import Tamil
 from lode_tune.methods.ucir import Ucir
+from lode_tune.methods.wa import Wa
 from lode_tune.plugins import Sources, is_reference, load_class
 
 METHODS: dict[str, type[Method]] = {
@@ -51,6 +59,14 @@ METHODS: dict[str, type[Method]] = {
     "ucir": Ucir,
     "podnet": PodNet,
     "pass": Pass,
+    "ewc": Ewc,
+    "lwf": Lwf,
+    "wa": Wa,
+    "der_expand": DerExpand,
+    "foster": Foster,
+    "memo": Memo,
+    "gdumb": GDumb,
+    "agem": AGem,
     "ncm": Ncm,
     "ranpac": RanPac,
     "fecam": FeCam,
@@ -74,6 +90,11 @@ def find_method(name: str, sources: Sources | None = None) -> tuple[str, type[Me
     if is_reference(name):
         return name, load_class(name, Method, sources)
     known = known_name(name, (*METHODS, *OTHER_NAMES))
+    if known_name(name, ("der",)):
+        raise InputError(
+            f"'{name}' is the name of two methods. Write derpp for dark experience replay, or der_expand for "
+            "the dynamically expandable representation."
+        )
     if known is None and "lode" in name.lower():
         raise InputError(
             f"there is no method '{name}'. Name the method that LODE joins, and add a lode section."

@@ -134,7 +134,7 @@ def test_no_default_lies_at_an_end_of_its_domain_unless_that_is_a_bound(method, 
     setup, dimensions = settled_study(checked(method, {}), small_stream(rows=examples))
     for each in dimensions:
         if type(own := setup.config.value_at(each.path)) in (int, float):
-            at_a_bound = each.path == "method.ema_update_rate" and own == 1
+            at_a_bound = each.path in ("method.ema_update_rate", "method.decay") and own == 1
             assert each.holds(own) and min(each.ends) < own and (own < max(each.ends) or at_a_bound), each
 
 

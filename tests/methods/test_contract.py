@@ -13,7 +13,16 @@ from lode_tune.data.stream import final_stream
 from lode_tune.methods import METHODS, ON_A_VIT, ON_ANY_NETWORK, find_method
 from lode_tune.methods.common.buffers import Memory
 from tests.methods.vit_contract import assert_resumes_and_is_stored
-from tests.support import finish, same_state, small_config, small_learner, small_setup, small_stream, snapshot
+from tests.support import (
+    another_value,
+    finish,
+    same_state,
+    small_config,
+    small_learner,
+    small_setup,
+    small_stream,
+    snapshot,
+)
 
 WITH_LODE = [name for name in METHODS if not find_method(name)[1].no_lode]
 WITHOUT_STEPS = [name for name in METHODS if not METHODS[name].takes_steps]
@@ -57,9 +66,13 @@ def test_finetune_learns_and_forgets():
     assert last.accuracies[-1] > 80 and last.accuracy < 25
 
 
-@pytest.mark.parametrize("method", [name for name in ON_ANY_NETWORK if name != "finetune"])
+def test_agem_keeps_each_task_although_it_cannot_tell_them_apart():
+    assert sum(on_digits("agem")[-1].task_aware) > sum(on_digits("finetune")[-1].task_aware)
+
+
+@pytest.mark.parametrize("method", [name for name in ON_ANY_NETWORK if name not in ("finetune", "agem")])
 def test_it_learns_and_remembers(method):
-    history, margin = on_digits(method), 5 if method == "pass" else 20  # PASS keeps no images
+    history, margin = on_digits(method), 5 if method in ("pass", "ewc", "lwf") else 20  # they keep no images
     assert history[0].accuracy > 80 and history[-1].accuracy > on_digits("finetune")[-1].accuracy + margin
 
 
@@ -94,7 +107,7 @@ def test_a_shared_first_task_equals_a_cold_start(method, stateful):
 @pytest.mark.parametrize("method", [name for name in METHODS if METHODS[name].second_task_fields])
 def test_so_does_one_that_was_trained_with_other_second_task_fields(method):
     settings = small_config(method).method.settings
-    others = {f"method.{name}": settings[name] * 2 or True for name in METHODS[method].second_task_fields}
+    others = {f"method.{name}": another_value(settings[name]) for name in METHODS[method].second_task_fields}
     donor, borrower = small_learner(method, tasks_done=1), small_learner(method, others)
     borrower.restore(donor.checkpoint())
     cold = finish(small_learner(method, others))

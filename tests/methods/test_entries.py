@@ -9,7 +9,7 @@ import yaml
 from lode_tune.methods import METHODS, find_method
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGE = "".join((DOCS / name).read_text("utf-8") for name in ("methods.md", "pretrained-methods.md"))
+PAGE = "".join(page.read_text("utf-8") + "\n## " for page in sorted(DOCS.glob("*methods.md")))
 ENTRIES = dict(re.findall(r"^### `(\w+)`\n(.*?)(?=^##)", PAGE, re.MULTILINE | re.DOTALL))
 BOUNDS = ("finetune", "joint")
 

@@ -18,6 +18,7 @@ class Trainable(nn.Module):
         self.base = nn.Sequential(nn.Flatten(), nn.Linear(64, 16), nn.BatchNorm1d(16), nn.Dropout(0.5))
         self.top = nn.Sequential(nn.Linear(16, 16), nn.BatchNorm1d(16), nn.ReLU())
         self.adjust()
+    last_stage = property(lambda self: self.top)
     def adjust(self): ...
     def forward(self, images):
         return self.top(self.base(images))

@@ -51,7 +51,7 @@ def test_every_method_runs_the_domain_scenario_or_refuses_it(method):
     )
     assert last.task_aware == last.accuracies
     assert last.accuracies[-1] > 80 or method in ON_A_VIT  # the tiny ViT's random features are too weak
-    if method != "joint":
+    if method not in ("joint", "gdumb"):  # GDumb's batches come from its buffer
         assert all(set(learner.stream.train.domains[rows.numpy()]) == {index} for index, rows in trained)
 
 

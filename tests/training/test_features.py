@@ -48,6 +48,7 @@ def test_features_give_what_the_images_give(folder, method, monkeypatch):
     config["method"] |= {
         "ranpac": {"projection_width": 50, "penalty": 10},
         "esmer": {"warmup_epochs": 0},
+        "gdumb": {"buffer_epochs": 1},
     }.get(method, {})
     on_features = lode_tune.train(config)
     found = on_features.model.scores(images_of(folder))
@@ -60,12 +61,15 @@ def test_features_give_what_the_images_give(folder, method, monkeypatch):
         assert getattr(on_features, name) == getattr(on_images, name) > 0
 
 
-def test_only_methods_that_alter_images_or_distil_maps_need_the_images():
+def test_only_methods_that_alter_images_distil_maps_or_add_backbones_need_the_images():
     assert {name for name in ON_ANY_NETWORK if not find_method(name)[1].takes_features} == {
         "scr",
         "pcr",
         "podnet",
         "pass",
+        "der_expand",
+        "foster",
+        "memo",
     }
     assert not type("Own", (find_method("er")[1],), {}).takes_features
 

@@ -54,7 +54,7 @@ def test_joint_training_has_no_average_incremental_accuracy():
 
 @pytest.mark.parametrize("method", quick_only(METHODS, "er", "derpp", "icarl", "bic"))
 def test_scoring_within_tasks_leaves_training_bit_identical_or_is_refused(method, stateful):  # noqa: F811
-    if method in ("icarl", "bic", "ease", "slca"):
+    if method in ("icarl", "bic", "ease", "slca", "wa", "der_expand", "foster", "memo", "gdumb"):
         with pytest.raises(lode_tune.InputError, match="only at a task's end"):
             lode_tune.load_config(
                 {

@@ -76,7 +76,7 @@ def test_a_task_free_method_takes_an_empty_task_and_resumes_within_a_blurry_stre
     assert same_state(snapshot(whole.method), snapshot(finish(resumed).method))
     assert summarise(history) == summarise(resumed.history)
     assert history[-1].accuracy == pytest.approx(100 * hits_of(whole).mean())
-    if method != "joint":
+    if method not in ("joint", "gdumb"):  # GDumb's batches come from its buffer
         assert [result.batches for result in history] == [5, 0, 10, 1]
         assert history[1].pooled == history[0].pooled
 

@@ -18,6 +18,7 @@ from lode_tune.methods.common.lode_loss import term_weights
 from lode_tune.training.loop.learner import Learner
 from lode_tune.training.setup import Setup
 from tests.support import (
+    another_value,
     finish,
     same_state,
     small_config,
@@ -50,9 +51,8 @@ def test_every_method_learns_unequal_tasks_with_a_first_task_of_its_own(method):
     whole, resumed = (small_learner(method, changes, unequal_stream(), tasks_done=done) for done in (1, 0))
     resumed.restore(whole.checkpoint())
     assert same_state(snapshot(finish(whole).method), snapshot(finish(resumed).method))
-    examples = (
-        144 if method == "joint" else 72 - 3 * (method == "bic")
-    )  # BiC holds an image of each class out
+    # BiC holds an image of each class out, and GDumb trains on its buffer.
+    examples = {"joint": 144, "bic": 72 - 3, "gdumb": 3 * 4}.get(method, 72)
     assert whole.history[0].batches == 3 * round(examples / 12) and len(whole.history[-1].accuracies) == 3
     if method in WITH_A_BUFFER:
         held = whole.method.data.labels[whole.method.memory.rows].tolist()
@@ -77,9 +77,7 @@ def test_a_field_that_the_first_task_overrides_cannot_reach_it(method):
 def test_a_field_that_is_said_to_need_a_second_task_does(method, field):
     usual = small_learner(method, tasks_done=1)
     value = usual.config.value_at(f"method.{field}")
-    other = small_learner(
-        method, {f"method.{field}": not value if type(value) is bool else value + 1}, tasks_done=1
-    )
+    other = small_learner(method, {f"method.{field}": another_value(value)}, tasks_done=1)
     assert same_state(snapshot(usual.method), snapshot(other.method))
 
 

@@ -92,7 +92,7 @@ class Optimiser:
         self.config, self._schedule = config, schedule
         groups = _groups(list(parameters), config, backbone)
         self.parameters: list[Tensor] = [parameter for group in groups for parameter in group["params"]]
-        self.has_stepped = False
+        self.has_stepped = not self.parameters  # a phase that only measures has no state to wait for
         on_gpu = any(parameter.is_cuda for parameter in self.parameters)
         for group in groups:
             # On a GPU the learning rate is a tensor, so that a captured step follows the schedule.
@@ -160,6 +160,11 @@ def by_share_of_rate(
     for parameter in parameters:
         groups.setdefault(config.backbone_lr_scale if parameter in scaled else 1.0, []).append(parameter)
     return groups
+
+
+def flattened(tensors: Iterable[Tensor]) -> Tensor:
+    """As one vector. Torch's own function fails on weights that are laid out with channels last."""
+    return torch.cat([each.flatten() for each in tensors])
 
 
 def rate_factor(config: TrainConfig, epoch: int, schedule: Callable[[int], float] | None = None) -> float:
