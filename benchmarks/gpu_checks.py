@@ -10,9 +10,11 @@ from unittest import mock
 
 import torch
 
-from benchmarks.ours import benchmark_config, cifar_like
+from benchmarks.ours import VIT, benchmark_config, cifar_like, with_random_vit
 from lode_tune.acceleration import cuda_graphs, fused_norm
+from lode_tune.cores import usable_cores
 from lode_tune.methods import find_method
+from lode_tune.methods.common.closed_form import ClosedFormMethod
 from lode_tune.training.loop.learner import Learner
 from lode_tune.training.loop.stepping import Stepper
 from lode_tune.training.setup import Setup
@@ -23,12 +25,15 @@ from lode_tune.training.timing.steady_steps import sample_of
 def short_run(
     method: str, options: argparse.Namespace, graph: bool = True, resume: bool = False
 ) -> tuple[str, bool]:
-    """A digest of the state after two short tasks, and whether each task's step ran as a graph."""
+    """A digest of the state after two short tasks, and whether its steps ran as graphs."""
     stream = sample_of(cifar_like(), 5 * options.batch)
-    stream = replace(stream, tasks=(range(5), range(5, 10)))
+    stream, network = replace(stream, tasks=(range(5), range(5, 10))), options.network
+    method_class = find_method(method)[1]
+    if method_class.vit_blocks or issubclass(method_class, ClosedFormMethod):
+        stream, network = with_random_vit(stream), f"timm:{VIT}"
     on_gpu = options.device.type == "cuda"
     train = {"epochs": 2, "lr": 0.001, "compile": "auto" if graph and on_gpu else False}
-    config = benchmark_config(method, options.network, options.batch, **train)
+    config = benchmark_config(method, network, options.batch, stream, **train)
     config = config.with_values(settle_step_options(Setup.of(config, stream), options.device))
     learner, steppers = Learner(Setup.of(config, stream), 1, options.device), []
 
@@ -52,7 +57,9 @@ def short_run(
                 )
                 learner.restore(checkpoint)
     state = b"".join(tensor.cpu().numpy().tobytes() for tensor in learner.method.state_dict().values())
-    return hashlib.sha256(state).hexdigest(), all(stepper.replay is not None for stepper in steppers)
+    own_steps = [each for each in steppers if each.phase.loss is None]
+    graphed = all(each.replay for each in own_steps) and not any(each.graph_failure for each in steppers)
+    return hashlib.sha256(state).hexdigest(), graphed
 
 
 def check_fused_norm(options: argparse.Namespace) -> bool:
@@ -63,24 +70,24 @@ def check_fused_norm(options: argparse.Namespace) -> bool:
 
 
 def check_methods(options: argparse.Namespace) -> bool:
-    """Each method runs here, and in other processes once from its checkpoints and once without a graph."""
-    passed = True
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        variants = ({"resume": True}, {"graph": False})
-        elsewhere = {
+    """Each method runs three times in a pool of processes: whole, from checkpoints, and without a graph."""
+    passed, variants = True, ({}, {"resume": True}, {"graph": False})
+    processes = min(usable_cores(), max(options.trials))
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+        runs = {
             method: [pool.submit(short_run, method, options, **variant) for variant in variants]
             for method in options.checked
         }
-        for method, futures in elsewhere.items():
+        for method, futures in runs.items():
             try:
-                digest, graphed = short_run(method, options)
-                repeats, equals_eager = (future.result()[0] == digest for future in futures)
+                (digest, graphed), (resumed, _), (eager, _) = (future.result() for future in futures)
             except Exception:
                 passed = False
-                print(f"{method:9} failed\n{traceback.format_exc()}")
+                print(f"{method:11} failed\n{traceback.format_exc()}")
                 continue
+            repeats, equals_eager = resumed == digest, eager == digest
             passed &= repeats and equals_eager and graphed == find_method(method)[1].static_step
-            print(f"{method:9} graph: {graphed}  repeats exactly: {repeats}  equals eager: {equals_eager}")
+            print(f"{method:11} graph: {graphed}  repeats exactly: {repeats}  equals eager: {equals_eager}")
     return passed
 
 

@@ -20,8 +20,7 @@ from lode_tune.acceleration.devices import CPU, usable_gpu, wait_for
 from lode_tune.acceleration.platforms import arithmetic_versions, describe
 from lode_tune.config.run import RunConfig
 from lode_tune.errors import InputError
-from lode_tune.methods import ON_ANY_NETWORK, find_method
-from lode_tune.methods.common.closed_form import ClosedFormMethod
+from lode_tune.methods import METHODS as ALL_METHODS
 from lode_tune.models.backbones import RESNET_WIDTHS
 from lode_tune.training.loop.learner import Learner
 from lode_tune.training.setup import Setup
@@ -41,7 +40,6 @@ CHANGES = {
     "fp32": {"precision": "fp32"},
     "bf16": {"precision": "bf16"},
 }
-WITH_STEPS = [name for name in ON_ANY_NETWORK if not issubclass(find_method(name)[1], ClosedFormMethod)]
 
 
 def settled_config(method: str, options: argparse.Namespace, **train: object) -> RunConfig:
@@ -150,7 +148,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=list(PARTS), choices=PARTS)
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS, help="to time")
-    parser.add_argument("--checked", nargs="+", default=WITH_STEPS, choices=WITH_STEPS)
+    parser.add_argument("--checked", nargs="+", default=list(ALL_METHODS), choices=ALL_METHODS)
     parser.add_argument("--trials", nargs="+", type=int, default=[1, 2, 4, 8])
     parser.add_argument("--seconds", type=float, default=1.5, help="for each measurement")
     parser.add_argument("--network", default="resnet18", choices=RESNET_WIDTHS)
