@@ -52,7 +52,7 @@ def benchmark_config(
 ) -> RunConfig:
     """The method with LODE where that can join it, replaying as many examples as the batch has."""
     method_class = find_method(method)[1]
-    settings = {"memory_size": MEMORY, "replay_batch": batch, "projection_width": 500}
+    settings = {"memory_size": MEMORY, "replay_batch": batch, "projection_width": 500, "buffer_epochs": 2}
     fields = method_class.Settings.model_fields
     values = {
         "data": {"source": "cifar10", "augment": "crop_flip"},
