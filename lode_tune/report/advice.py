@@ -135,9 +135,24 @@ def _edge(snapshot: StudySnapshot, run: Run, path: str) -> str | None:
         return None
     value, low, high = (axis.position(each) for each in (run.values[path], min(ends), max(ends)))
     share, margin = (value - low) / (high - low), EDGE if isinstance(domain, Range) else 0
-    if share <= margin and min(ends) != 0:
+    if share <= margin and min(ends) != 0 and _may_pass(snapshot, run, path, min(ends), -1):
         return "low"
-    return "high" if share >= 1 - margin else None
+    return "high" if share >= 1 - margin and _may_pass(snapshot, run, path, max(ends), 1) else None
+
+
+def _may_pass(snapshot: StudySnapshot, run: Run, path: str, end: float, direction: int) -> bool:
+    """False where the range ends at the field's own bound, as one update a batch does."""
+    beyond = end + direction if type(end) is int else math.nextafter(end, direction * math.inf)
+    try:
+        method = snapshot.manifest.config.run_config().with_values(run.values | {path: beyond}).method
+        if path.startswith("method."):
+            from lode_tune.methods import METHODS  # which imports torch
+
+            if method.name in METHODS:  # a report loads no code of the user's
+                METHODS[method.name].Settings.model_validate(method.settings)
+    except ValueError:
+        return False
+    return True
 
 
 def _newest_task(snapshot: StudySnapshot, best: Run) -> Iterator[str]:

@@ -42,6 +42,22 @@ def test_a_wider_range_is_advised_only_once_the_search_is_over(doubtful):
 
 
 @pytest.mark.parametrize(
+    ("path", "values", "is_advised"),
+    [
+        ("train.updates_per_batch", [1, 2, 3], False),
+        ("train.updates_per_batch", [2, 3, 4], True),
+        ("method.ema_update_rate", [1.0, 0.5, 0.1], False),
+        ("method.ema_update_rate", [0.9, 0.5, 0.1], True),
+    ],
+)
+def test_no_range_is_advised_beyond_a_fields_own_bound(tmp_path, path, values, is_advised):
+    search = {"trials": 3, "finalists": 1, "sampler": "grid", "space": {path: values}}
+    file = write_study(tmp_path, method={"name": "esmer"}, search=search)
+    study = scripted(file, tmp_path, lambda job: level(80 if job.config.value_at(path) == values[0] else 50))
+    assert ("wider range" in " ".join(advice(study))) == is_advised
+
+
+@pytest.mark.parametrize(
     ("scores", "ends"), [([100, 100, 100, 100, 50], (67.64, 100)), ([0, 0, 0, 0, 50], (0, 32.36))]
 )
 def test_a_band_stays_within_what_an_accuracy_can_be(sound, scores, ends):
