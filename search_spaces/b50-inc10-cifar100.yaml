@@ -36,3 +36,38 @@ compare:
   bic: {method: {name: bic}}
   ucir: {method: {name: ucir}}
   podnet: {method: {name: podnet}}
+  # From here to foster, each trains as in PyCIL. The milestones that aren't given are the method's defaults.
+  finetune:
+    method: {name: finetune, memory_per_class: null}
+    train:
+      epochs: 80
+      lr: 0.1
+      weight_decay: 0.0002
+      schedule: step
+      milestones: [0.5, 0.875]
+      first_task: &first {weight_decay: 0.0005, milestones: [0.3, 0.6, 0.85]}
+    search: {space: {train.lr: *lr}}
+  ewc:
+    method: {name: ewc, memory_per_class: null}
+    train: {epochs: 180, lr: 0.1, weight_decay: 0.0002, schedule: step, first_task: *first}
+  lwf:
+    method: {name: lwf, memory_per_class: null}
+    train:
+      epochs: 250
+      lr: 0.1
+      weight_decay: 0.0002
+      schedule: step
+      first_task: {weight_decay: 0.0005, milestones: [0.3, 0.6, 0.8]}
+  wa:
+    method: {name: wa}
+    train: &pycil {epochs: 170, lr: 0.1, weight_decay: 0.0002, schedule: step, first_task: *first}
+  lode-wa: {method: {name: wa}, train: *pycil, lode: {rho: 0.1}}
+  der-expand: {method: {name: der_expand}, train: *pycil}
+  memo: {method: {name: memo}, train: *pycil}
+  foster: {method: {name: foster}, train: {epochs: 170, lr: 0.1}}
+  gdumb:
+    method: {name: gdumb}
+    train: {batch_size: 16, lr: 0.05, weight_decay: 0.000001, first_task: {lr: null}}
+  agem:
+    method: {name: agem}
+    train: {lr: 0.03, momentum: 0, weight_decay: 0, schedule: constant, first_task: {lr: null}}

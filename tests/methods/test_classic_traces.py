@@ -3,18 +3,25 @@
 A trace lists its `source` and the `patches` to it. Its form is that of vit_traces.py.
 """
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
+import lode_tune
 from lode_tune.data.dataset import Rows
 from lode_tune.data.stream import Stream
 from lode_tune.models.backbones import ResNet
 from lode_tune.training.loop.epochs import TaskLoop
-from tests.methods import vit_traces
-from tests.methods.vit_traces import TASKS, assert_matches, examples, fill
+from lode_tune.training.loop.learner import Learner
+from lode_tune.training.setup import Setup
+from tests.methods.vit_traces import TASKS, assert_agree, examples, fill, recorded
 from tests.tiny_vit import seeded
+
+FOLDER = Path(__file__).with_name("traces") / "classic"
 
 
 def tiny_resnet(*_):
@@ -32,17 +39,19 @@ def seed_linear(layer):
     layer.bias.data.copy_(torch.from_numpy(seeded("bias", 6, scale=0.2)[:outputs]))
 
 
-def plain_stream(each):
-    train, scored = Rows(*examples("train", each)), Rows(*examples("scored", 1))
-    return Stream(train, scored, TASKS, tuple("012345"), ((0.5,) * 3, (0.25,) * 3))
+def assert_matches(method, start=None, trace=None):
+    theirs = json.loads((FOLDER / f"{trace or method}.json").read_text())
+    values = {"data.source": "digits", "data.augment": "none", "train.compile": False, "method.name": method}
+    config = lode_tune.load_config(values | theirs["changes"]).run_config()
+    train, scored = Rows(*examples("train", 5)), Rows(*examples("scored", 1))
+    stream = Stream(train, scored, TASKS, tuple("012345"), ((0.5,) * 3, (0.25,) * 3))
+    assert_agree(recorded(Learner(Setup.of(config, stream), seed=0), start), theirs)
 
 
 @pytest.fixture(autouse=True)
 def from_scratch(monkeypatch):
     monkeypatch.setattr("lode_tune.models.outside_backbones.bundled_backbone", tiny_resnet)
     monkeypatch.setattr(nn.Linear, "reset_parameters", seed_linear)
-    monkeypatch.setattr(vit_traces, "stream", plain_stream)
-    monkeypatch.setattr(vit_traces, "FOLDER", vit_traces.FOLDER.with_name("classic"))
 
 
 @pytest.mark.parametrize("method", ["lwf", "wa", "der_expand", "foster", "memo", "agem"])
