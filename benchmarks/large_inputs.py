@@ -6,7 +6,6 @@ streams. Its processor time and peak memory leave out the imports, which would f
 """
 
 import argparse
-import io
 import multiprocessing
 import os
 import re
@@ -18,7 +17,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from PIL import Image
 
 from lode_tune.config.data_fields import DataConfig
 from lode_tune.data.sources import load_dataset
@@ -44,17 +42,13 @@ def write_parquet(folder: Path, count: int) -> Path:
 
 
 def write_list(folder: Path, count: int) -> Path:
-    Image.new("L", (SIDE, SIDE)).save(blank := io.BytesIO(), "BMP")
-    header, generator, lines = (
-        blank.getvalue()[: -SIDE * SIDE],
-        np.random.default_rng(0),
-        ["path,label,group"],
-    )
+    header = f"P5 {SIDE} {SIDE} 255\n".encode()
+    generator, lines = np.random.default_rng(0), ["path,label,group"]
     for label in range(CLASSES):
         (folder / str(label)).mkdir()
         for number in range(count // CLASSES):
-            (folder / f"{label}/{number}.bmp").write_bytes(header + generator.bytes(SIDE * SIDE))
-            lines.append(f"{label}/{number}.bmp,{label},{label}-{number // 5}")
+            (folder / f"{label}/{number}.pgm").write_bytes(header + generator.bytes(SIDE * SIDE))
+            lines.append(f"{label}/{number}.pgm,{label},{label}-{number // 5}")
     (folder / "list.csv").write_text("\n".join(lines))
     return folder / "list.csv"
 

@@ -63,12 +63,13 @@ def records_in(file: Path) -> list[Record]:
 
 def _from_table(file: Path, text: str) -> list[Record]:
     delimiter, start, has_header = _layout(file, text)
-    rows = [row for row in _rows(file, text, delimiter, start) if not _is_comment(row[1])]
-    first, names = rows.pop(0) if has_header else rows[0]
+    (first, names), *rows = _rows(file, text, delimiter, start)
+    rows = [row for row in rows if not _is_comment(row[1])]
     if has_header:
         columns = columns_by_role(names, _ROLES, f"{file}, line {first}")
         warn_of_unused_columns(file, names, columns.values())
     else:
+        rows.insert(0, (first, names))
         columns = _columns_by_content(file, rows)
     records = []
     for line, cells in rows:

@@ -25,6 +25,7 @@ COLUMNS = {
 # How R, pandas, spreadsheets and databases write an empty cell.
 _MISSING = {"NA", "NaN", "nan", "N/A", "#N/A", "NULL", "<NA>"}
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(\.0*)?")
+_WITH_EXPONENT = re.compile(r"-?[0-9]\.[0-9]+[eE]\+0[0-9]")  # as numpy.savetxt writes
 
 
 class Record(NamedTuple):
@@ -48,6 +49,7 @@ class Record(NamedTuple):
 def cell(text: str) -> str:
     """A label, a split, a domain or a group. A column of whole numbers may have been saved as floats."""
     text = composed(text.strip())
+    text = str(float(text)) if _WITH_EXPONENT.fullmatch(text) else text
     number = _WHOLE_NUMBER.fullmatch(text)
     return number[1] if number else "" if text in _MISSING else text
 

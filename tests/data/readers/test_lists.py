@@ -58,6 +58,7 @@ def test_every_spelling_gives_the_folders_data(tmp_path, folder, listed):
         "another order": table(ROWS[::-1]),
         "a title and a comment": "Image and label list\n" + table() + "# the end\n",
         "pandas' index": table([(str(n), *row) for n, row in enumerate(ROWS)], ",path,label,split"),
+        "NumPy's header": "# " + table(),
         "dots": table([(f"./{path}", *rest) for path, *rest in ROWS]),
         "whole paths": table([(str(tmp_path / path), *rest) for path, *rest in ROWS]),
         "a third split": table() + "gone.png,wren,val\n",
@@ -67,7 +68,7 @@ def test_every_spelling_gives_the_folders_data(tmp_path, folder, listed):
 
 
 def test_numbered_labels_follow_a_path_with_spaces(folder, listed):
-    dataset = listed("".join(f"{path} {10 if name == 'wren' else '9.0'}\n" for path, name, _ in ROWS))
+    dataset = listed("".join(f"{path} {'1.00e+01' if name == 'wren' else '9.0'}\n" for path, name, _ in ROWS))
     assert dataset.classes == ("9", "10")
     assert contents(dataset, "train", "test")["10"] == contents(folder, "train", "test")["wren"]
 
