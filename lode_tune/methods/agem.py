@@ -51,4 +51,4 @@ class AGem(SamplingMethod):
         project(list(gradients.values()), references)
 
     def end_task(self) -> None:
-        self.store(self.task)
+        self.store_examples()

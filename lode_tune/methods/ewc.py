@@ -21,12 +21,12 @@ class Ewc(RegularisedMethod):
     Kirkpatrick et al., "Overcoming catastrophic forgetting in neural networks", PNAS 2017, in the online
     form of Schwarz et al., "Progress & Compress", ICML 2018.
 
-        loss = CE(B; the task's classes) + penalty_weight / 2 · Σ F (θ − θ′)²
+        loss = CE(B; the task's classes) + Σ min(penalty_weight · F, 1 / lr) · (θ − θ′)² / 2
         after each task, F ← decay · F + mean over its images of Σ over classes of p · (∂ log p / ∂θ)²
     """
 
     class Settings(RegularisedMethod.Settings):
-        penalty_weight: Weight = Field(100.0, description="weighs the pull towards the last task's weights")
+        penalty_weight: Weight = Field(1000.0, description="weighs the pull towards the last task's weights")
         decay: float = Field(1.0, ge=0, le=1, description="multiplies the earlier tasks' importance")
 
     settings: Settings
@@ -58,8 +58,9 @@ class Ewc(RegularisedMethod):
         classification = self.classification(self.network(batch.images), batch.labels)
         if self.task.index == 0:
             return classification
-        drift = flattened(self.trained()) - self.anchor
-        return classification + self.settings.penalty_weight / 2 * (self.importance * drift.square()).sum()
+        # At the limit, one step of SGD takes a parameter all the way back. A harder pull would overshoot.
+        pull = (self.settings.penalty_weight * self.importance).clamp(max=1 / self.train_config.lr)
+        return classification + (pull * (flattened(self.trained()) - self.anchor).square()).sum() / 2
 
     def phases(self) -> Iterator[Phase]:
         yield Phase()

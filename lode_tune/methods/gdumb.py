@@ -35,7 +35,7 @@ def restarting_cosine(epochs: int, epoch: int) -> float:
 
 def cutmix_box(height: int, width: int, chances: Tensor) -> Tensor:
     """The pixels that come from another image. Four uniform draws give its presence, size and centre."""
-    is_mixed, kept_area, *centre = chances
+    is_mixed, kept_area, *centre = chances.unbind()
 
     def span(side: int, middle: Tensor) -> Tensor:
         reach = (side * (1 - kept_area).sqrt()).long() // 2
@@ -111,7 +111,7 @@ class GDumb(SamplingMethod):
         return [batches_in(cls.examples_in_an_epoch(config, stream, task), train)]
 
     def start_task(self) -> None:
-        self.store(self.task)
+        self.store_examples()
         if self.task.index:
             self.network.load_state_dict(self.untrained().state_dict())
 

@@ -104,8 +104,8 @@ def last_stage(backbone: Backbone) -> LastStage:
     if isinstance(backbone, TimmBackbone):
         from timm.models import resnet
 
-        model = backbone.module
-        if type(model) is resnet.ResNet:
+        model: Any = backbone.module
+        if type(backbone.module) is resnet.ResNet:
             return LastStage(model.layer4, model.global_pool)
         if not backbone.why_not_a_vit and model.global_pool in ("token", "avg"):
             return LastStage(model.blocks[-1], model.norm, _TokenPool(model), model.fc_norm)

@@ -80,6 +80,16 @@ def test_over_all_signs_ewcs_importance_is_each_images_own_fisher(with_batch_nor
     torch.testing.assert_close(torch.stack(found).mean(dim=0), expected, rtol=1e-3, atol=1e-7)
 
 
+def test_ewc_does_not_diverge_at_the_top_of_its_range_and_holds_what_matters_most():
+    def drift(weight):
+        changes = {"method.penalty_weight": weight, "train.epochs": 5, "train.schedule": "constant"}
+        learner = small_learner("ewc", changes, small_stream(4, 2, rows=10), tasks_done=1)
+        anchor, importance = learner.method.anchor.clone(), learner.method.importance.clone()
+        return (importance * (finish(learner).method.anchor - anchor).square()).sum()
+
+    assert drift(1e6) < drift(0) / 100
+
+
 def test_ewcs_signs_are_even_and_independent():
     signs = small_learner("ewc").method.random_signs(30_000).view(-1, 3).double()
     torch.testing.assert_close(signs.T @ signs / len(signs), torch.eye(3).double(), rtol=0, atol=0.05)

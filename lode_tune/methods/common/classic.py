@@ -11,7 +11,7 @@ from lode_tune.config.model_fields import NO_BACKBONE
 from lode_tune.config.rates import Recipe
 from lode_tune.config.run import RunConfig
 from lode_tune.data.batches import Batch
-from lode_tune.data.stream import Stream, Task
+from lode_tune.data.stream import Stream
 from lode_tune.methods.common.base import Method
 from lode_tune.methods.common.buffer_settings import BufferSettings
 from lode_tune.methods.common.even_sample import EvenSample
@@ -103,9 +103,6 @@ class RegularisedMethod(SeenClassesMethod):
 class MixingMethod(SeenClassesMethod, ExemplarMethod):
     """Shuffles exemplars in with the task's examples, and can be scored only at the task's end."""
 
-    class Settings(ExemplarMethod.Settings):
-        pass
-
     no_lode = None
     last_step: ClassVar[str] = "it aligns its head"
 
@@ -154,8 +151,8 @@ class SamplingMethod(Method):
     def setup(self) -> None:
         self.memory = EvenSample(self.settings, self.class_count, self.data)
 
-    def store(self, task: Task) -> None:
-        self.memory.take_in(torch.from_numpy(task.examples).to(self.generator.device))
+    def store_examples(self) -> None:
+        self.memory.take_in(torch.from_numpy(self.task.examples).to(self.generator.device))
 
     def predict(self, images: Tensor) -> Tensor:
         return self.seen_only(self.network(images))
