@@ -34,21 +34,25 @@ def problems(model: type[Section], error: ValidationError) -> dict[FieldPath, st
         location = detail["loc"]
         if detail["type"] == "boolean":
             location = (*location, detail["ctx"]["field"])
-        path, owner = _field_of(model, location)
+        path, owner = _field_of(model, location, detail["type"] == "extra_forbidden")
         by_field.setdefault(path, []).append(detail)
         owners[path] = owner
     return {path: _sentence(path, owners[path], details) for path, details in by_field.items()}
 
 
-def _field_of(model: type[Section], location: tuple[int | str, ...]) -> tuple[FieldPath, type[Section]]:
+def _field_of(
+    model: type[Section], location: tuple[int | str, ...], ends_in_unknown_key: bool
+) -> tuple[FieldPath, type[Section]]:
+    """A location also holds unions' <tags> and lists' indices, and a user's key may look like either."""
     path: list[str] = []
     owner, inner = model, [model]
-    for part in map(str, location):
-        if part.startswith("<"):
+    for count, part in enumerate(map(str, location), 1):
+        is_key = ends_in_unknown_key and count == len(location)
+        if part.startswith("<") and not is_key:
             continue
         if path[-1:] == ["space"]:
             path.append(part)
-        elif inner and not part.isdigit():
+        elif inner and (is_key or not part.isdigit()):
             owner = inner[0]
             path.append(part)
             field = owner.model_fields.get(part)

@@ -246,3 +246,9 @@ def test_a_retired_field_is_taken_only_at_the_value_that_the_code_now_has(method
     assert lode_tune.load_config(study | {path: today}) == lode_tune.load_config(study)
     with pytest.raises(lode_tune.InputError, match=rf"{path}: .* Remove it"):
         lode_tune.load_config(study | {path: other})
+
+
+@pytest.mark.parametrize("key", ["<<train", "7", "train.<lr", "data.7"])
+def test_an_unknown_key_that_looks_like_a_tag_or_an_index_is_named(read, key):
+    with pytest.raises(InputError, match=f"line 11: {key}: there is no such field"):
+        read(f"{CLEAN}{key}: 1\n")
