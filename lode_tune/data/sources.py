@@ -65,7 +65,7 @@ def _read(config: DataConfig, pretrained: Pretrained | None) -> Dataset:
         _refuse_fields_but(config, (), f"the source is {config.source}. Remove it")
         return _digits(config) if config.source == "digits" else read_cifar(config.source, root, config)
     path = Path(config.source)
-    if shards := parquet_files(path):
+    if not (config.train_list and path.is_dir()) and (shards := parquet_files(path)):
         from lode_tune.data.readers.parquet import read_parquet  # pyarrow is slow to load
 
         _refuse_fields_but(config, DECODING_FIELDS, "the source is parquet. Remove it")

@@ -137,7 +137,7 @@ def test_classes_keep_their_alphabetical_order(tmp_path, load):
         ("{split}/{domain}/{name}", {}),
         ("archive/{split}/{domain}/{name}", {}),
         ("{split}/{domain}/{name}", {"train_folder": "train", "test_folder": "test"}),
-        ("{domain}/{split}/{name}", {"train_folder": "train", "test_folder": "test"}),
+        ("{domain}/{split}/{name}", {"train_folder": "train"}),
     ],
 )
 def test_a_domain_may_lack_a_class_or_be_left_out_in_every_layout(tmp_path, load, caplog, layout, fields):

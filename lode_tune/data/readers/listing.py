@@ -65,12 +65,7 @@ def files_below(folder: Path) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder, onerror=_refuse_unreadable_folder, followlinks=True):
         here = Path(parent)
-        # A link back up the tree would list the same images over and over.
-        folders[:] = [
-            name
-            for name in folders
-            if _is_visible(name) and not here.resolve().is_relative_to((here / name).resolve())
-        ]
+        folders[:] = _walkable(here, folders)
         found += [here / name for name in names if _is_visible(name)]
     return sorted(found, key=lambda path: composed(str(path)))
 
@@ -78,13 +73,22 @@ def files_below(folder: Path) -> list[Path]:
 def parquet_files(source: Path) -> list[Path]:
     """Those of a source that is one, or that is a folder with no image in its subfolders."""
     found = []
-    for parent, folders, names in os.walk(source):
-        folders[:] = filter(_is_visible, folders)
+    for parent, folders, names in os.walk(source, followlinks=True):
+        folders[:] = _walkable(Path(parent), folders)
         paths = [Path(parent, name) for name in names if _is_visible(name)]
         if Path(parent) != source and any(map(is_image, paths)):
             return []
         found += paths
     return sorted(path for path in found or [source] if path.suffix.lower() == ".parquet" and path.is_file())
+
+
+def _walkable(parent: Path, folders: list[str]) -> list[str]:
+    """A link back up the tree would list the same files over and over."""
+    return [
+        name
+        for name in folders
+        if _is_visible(name) and not parent.resolve().is_relative_to((parent / name).resolve())
+    ]
 
 
 def _refuse_unreadable_folder(error: OSError) -> None:

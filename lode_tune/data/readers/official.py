@@ -22,9 +22,10 @@ DOMAINNET = ("clipart", "infograph", "painting", "quickdraw", "real", "sketch")
 
 def list_official(source: Path, config: DataConfig) -> Listing[Path] | None:
     """None where there are no such lists, or where the user has chosen the test split."""
-    if config.test_folder != "auto":
+    named = source if config.train_folder == "auto" else source / config.train_folder
+    if config.test_folder != "auto" or not named.is_dir():
         return None
-    folder = unwrapped(source if config.train_folder == "auto" else source / config.train_folder)
+    folder = unwrapped(named)
     root = folder.parent if folder.name == IMAGES else folder
     if (root / IMAGES).is_dir() and (records := _cub(root) or _food(root)):
         return _listed(source, root / IMAGES, records, config)

@@ -1,11 +1,10 @@
 """Reads parquet files in Hugging Face's layout: a column of images or of vectors, and one of labels."""
 
 import hashlib
-import io
 import json
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -76,7 +75,7 @@ def read_parquet(source: Path, files: list[Path], config: DataConfig, model: Pre
             return _vectors(source, shards, places)
 
         def decode(file: Path) -> Decoded:
-            with tempfile.TemporaryFile() as scratch:
+            with _scratch_file(source) as scratch:
                 images = _unpacked(shards, places, scratch)
                 return Decoder(source, images, train_size, config, model).decode(file)
 
@@ -183,6 +182,18 @@ def _vectors(source: Path, shards: list[_Shard], places: NDArray[np.int64]) -> N
     return vectors
 
 
+@contextmanager
+def _scratch_file(source: Path) -> Iterator[IO[bytes]]:
+    try:
+        with tempfile.TemporaryFile() as scratch:
+            yield scratch
+    except OSError as error:
+        raise InputError(
+            f"can't unpack the images of {source} in {tempfile.gettempdir()}: {error.strerror}. TMPDIR sets "
+            "another folder."
+        ) from None
+
+
 def _unpacked(shards: list[_Shard], places: NDArray[np.int64], scratch: IO[bytes]) -> list[Packed]:
     """Decoding takes the images in another order and several times, which parquet makes slow."""
     images = {}
@@ -200,6 +211,6 @@ def _unpacked(shards: list[_Shard], places: NDArray[np.int64], scratch: IO[bytes
 def _content(shards: list[_Shard], places: NDArray[np.int64]) -> bytes:
     digest = hashlib.sha256(places.tobytes())
     for shard in shards:
-        with io.FileIO(shard.file) as stream:
+        with shard.file.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.digest()

@@ -93,7 +93,8 @@ def listing_of(
         log.info("%s: the domains are merged, because data.scenario is not domain.", source)
     if unlabelled := next((record for record in (*train, *test) if not record.label), None):
         raise InputError(f"{unlabelled.place}: it has no label. Give it one, or remove it.")
-    _refuse_two_spellings("label", (*train, *test))
+    if not order:  # a source that declares its classes means each of them
+        _refuse_two_spellings("label", (*train, *test))
     _refuse_two_spellings("group", (*train, *test))
     trained = {record.group for record in train}
     if shared := [record for record in test if record.group and record.group in trained]:

@@ -10,7 +10,10 @@ from lode_tune import InputError
 from lode_tune.data.readers import known_splits
 from lode_tune.data.readers.known_splits import LAMDA_TEST_COUNTS, known_as
 from lode_tune.data.readers.listing import Listing
+from lode_tune.study.closed import Closed
+from lode_tune.study.preparation import check, prepare
 from tests.data.images import comparable, contents, fill
+from tests.studies import write_study
 
 NAMES = "001.Albatross", "002.Auklet"
 TESTED = 1, 2  # of each class's four images
@@ -53,6 +56,16 @@ def test_an_archives_own_split_is_used_however_the_source_names_it(
     assert {(each.fingerprint, each.known_as) for each in ways} == {(ways[0].fingerprint, "a famous split")}
     quarter = load("archive/images", test_folder="none")
     assert len(quarter.test) == 2 and quarter.fingerprint != ways[0].fingerprint
+
+
+def test_a_study_that_held_out_a_quarter_of_cub_still_finds_its_own_data(tmp_path):
+    cub(tmp_path)
+    file = write_study(tmp_path, data={"source": "images", "tasks": 2})
+    earlier = prepare(file, ["data.test_folder=none"])[None].new_manifest()
+    stored = earlier.model_copy(update={"config": earlier.config.with_values({"data.test_folder": "auto"})})
+    assert (
+        Closed(**vars(check(file, ())[None]), stored=stored).dataset().fingerprint == stored.data.fingerprint
+    )
 
 
 def test_cub_with_a_part_missing_is_refused(tmp_path, load):

@@ -12,7 +12,7 @@ from lode_tune.data import dataset as dataset_module
 from lode_tune.data.readers import parquet
 from tests.data.images import fill
 
-NAMES = ["wren", "finch", "owl"]
+NAMES = ["wren", "Cardigan", "cardigan"]
 VECTORS = np.random.default_rng(0).normal(size=(24, 5)).astype(np.float32)
 LABELS = np.arange(24) % 3
 
@@ -147,5 +147,7 @@ def test_vectors_that_would_not_fit_are_refused(tmp_path, load, monkeypatch):
 
 def test_a_table_among_class_folders_leaves_them_the_source(tmp_path, load):
     fill(tmp_path, "a", "b")
-    write_vectors(tmp_path / "metadata.parquet")
-    assert load().classes == ("a", "b")
+    write_vectors(tmp_path / "linked" / "metadata.parquet")
+    for name in "ab":
+        (tmp_path / "linked" / name).symlink_to(tmp_path / name)
+    assert load("linked").classes == ("a", "b")
