@@ -6,6 +6,7 @@ import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -53,7 +54,7 @@ class Rows:
         if chosen.all():
             return self
         images = self.images.subset(chosen) if isinstance(self.images, MappedImages) else self.images[chosen]
-        columns = {
+        columns: dict[str, Any] = {
             name: values[chosen]
             for name, values in vars(self).items()
             if name != "images" and isinstance(values, np.ndarray)

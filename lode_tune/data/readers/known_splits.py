@@ -11,7 +11,7 @@ import numpy as np
 from lode_tune.data.readers.listing import Listing
 
 # By the numbers of classes, of training images and of test images.
-BY_COUNTS = {
+BY_COUNTS: dict[tuple[int, ...], str] = {
     (200, 5_994, 5_794): "CUB in its official split, to judge by its counts",
     (200, 9_430, 2_358): "CUB in LAMDA's 80/20 split, to judge by its counts",
     (101, 75_750, 25_250): "Food-101 in its official split, to judge by its counts",

@@ -86,7 +86,7 @@ def listing_of(
 ) -> Listing[Any]:
     """Each class keeps the order of its records. `order` is that of the classes, if the source has one."""
     train, test = _splits(source, records)
-    domain_of = {}
+    domain_of: dict[Any, str] = {}
     if config.scenario == "domain":
         train, test, domain_of = _in_domains(train, test, config)
     elif any(record.domain for record in train):
