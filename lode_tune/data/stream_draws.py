@@ -41,8 +41,8 @@ def few_shot(rows: Rows, classes: Sequence[str], base_classes: int, shots: int, 
     # The base classes count too, so that no seed's class order is refused halfway through a study.
     if sizes.min() < shots:
         raise InputError(
-            f"data.shots is {shots}, but class '{classes[sizes.argmin()]}' has only {sizes.min()} training "
-            "image(s), apart from any that are held out for validation. Lower it, or leave the class out."
+            f"data.shots is {shots}, but class '{classes[int(sizes.argmin())]}' has only {sizes.min()} "
+            "training image(s), beside any held out for validation. Lower it, or leave the class out."
         )
     is_shot = _places_in_class(rows.labels, Draw.KEPT.on(seed)) < shots
     return rows.take((rows.labels < base_classes) | is_shot)
@@ -61,7 +61,7 @@ def with_wrong_labels(
         )
     # A folder's examples are sorted by class, so their positions would give the true labels away.
     # The order is the same on every seed, so that the seeds can share one copy of the images.
-    rows = rows.take(cast(Mask, Draw.ORDER.on(0).permutation(len(rows))))
+    rows = rows.take(cast(Mask, Draw.ORDER.on(0).permutation(len(rows))))  # it indexes by positions too
     wrong = _places_in_class(rows.labels, generator) < counts[rows.labels]
     others = (rows.labels + generator.randint(1, len(classes), len(rows))) % len(classes)
     return replace(rows, labels=np.where(wrong, others, rows.labels), mislabelled=wrong)

@@ -1,7 +1,7 @@
 """What `train` returns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from lode_tune import metrics
 from lode_tune.acceleration.platforms import describe
@@ -52,6 +52,7 @@ def result_of(
     learner: Learner, copied_test_images: int, data_known_as: str | None, model: TrainedModel
 ) -> TrainResult:
     history, summary = learner.history, metrics.summarise(learner.history)
+    of_the_stream: dict[str, Any] = {name: summary.get(name) for name in metrics.STREAM_METRIC_NAMES}
     result = TrainResult(
         accuracy=summary["accuracy"],
         task_aware_accuracy=summary["task_aware_accuracy"],
@@ -71,7 +72,7 @@ def result_of(
         numerics=model.numerics.model_dump(),
         **{name: int(summary[name]) if name in summary else None for name in metrics.COST_NAMES},
         pooled_by_task=[result.pooled for result in history],
-        **{name: summary.get(name) for name in metrics.STREAM_METRIC_NAMES},
+        **of_the_stream,
         data_known_as=data_known_as,
     )
     object.__setattr__(result, "model", model)

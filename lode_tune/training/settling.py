@@ -3,6 +3,7 @@
 Those that rest on the device follow in step_options.py, because a study learns its device only from Ray.
 """
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension
 from lode_tune.config.study_file import Range
 from lode_tune.config.validation import check_run
+from lode_tune.data.class_names import abridged
 from lode_tune.data.dataset import Dataset
 from lode_tune.data.kinds import Kind
 from lode_tune.data.stream import final_stream, require_test_rows
@@ -23,16 +25,22 @@ from lode_tune.plugins import Sources
 from lode_tune.training.setup import Setup
 from lode_tune.training.vectors import require_the_right_kind
 
+log = logging.getLogger(__name__)
+
 SMALL_IMAGE = 16
+MOST_LISTED_TASKS = 20
 
 
 def resolve(config: RunConfig, dataset: Dataset, sources: Sources, seeds: Sequence[int]) -> Setup:
     """For the run that is tested on the first of these seeds."""
     for seed in seeds if config.data.class_order == "per_seed" else seeds[:1]:
         require_test_rows(dataset, config.data.for_seed(seed))
-    return settled(
-        Setup.of(config.run_config(), final_stream(dataset, config.data.for_seed(seeds[0])), sources)
-    )
+    stream = final_stream(dataset, config.data.for_seed(seeds[0]))
+    if config.data.is_drawn:
+        sizes = abridged([f"{len(task.examples):,}" for task in stream.single_tasks], MOST_LISTED_TASKS)
+        total = f"{len(stream.train):,}"
+        log.info("On seed %d, the stream has %s training examples. By task: %s.", seeds[0], total, sizes)
+    return settled(Setup.of(config.run_config(), stream, sources))
 
 
 def settled(setup: Setup) -> Setup:

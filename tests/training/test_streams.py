@@ -204,11 +204,11 @@ def test_train_prints_the_streams_metrics_and_stores_a_model_that_names_the_clas
     file.write_text(
         str({"data": {"source": "digits", **fields}, "method": {"name": "er"}, "train": {"epochs": 1}})
     )
-    code, printed, _ = cli("train", file, "--seed", 3, "--output", tmp_path / "run")
+    code, printed, said = cli("train", file, "--seed", 3, "--output", tmp_path / "run")
     word = {"scenario": "Forgetting", "shots": "harmonic mean", "label_noise": "Buffer purity"}[
         next(iter(fields))
     ]
-    assert code == 0 and word in printed
+    assert code == 0 and word in printed and "On seed 3, the stream has" in said
     test = load_dataset(DataConfig(source="digits")).test
     right = lode_tune.load_model(tmp_path / "run").predict(test.images) == test.labels.astype(str)
     assert f"Pooled accuracy {100 * right.mean():.2f}" in printed
