@@ -68,7 +68,7 @@ class PodNet(CosineMethod):
         brightness: Brightness = AUTHORS_BRIGHTNESS
 
     settings: Settings
-    numerics = 2
+    numerics = 3
     recipe = Recipe(0.03, 0.01, 0.1, momentum=0.9, sgd_factor=3)  # cosines give small gradients
     defaults = {
         "train.momentum": 0.9,
@@ -126,14 +126,12 @@ class PodNet(CosineMethod):
 
     def phases(self) -> Iterator[Phase]:
         yield Phase()
-        super().store_exemplars()
         if self.task.index and self.settings.balance_epochs:
+            # `end_task` herds again, as the authors do, since the balancing moves batch norm's statistics.
+            self.store_exemplars()
             rate = SGD_BALANCING_RATE if self.train_config.optimizer == "sgd" else FROZEN["adam"].start
             balancing = {"epochs": self.settings.balance_epochs, "lr": rate, "schedule": "constant"}
             yield Phase(self.balancing_loss, self.memory.rows, self.network.head.parameters(), balancing)
-
-    def store_exemplars(self) -> None:
-        """They were stored before the balancing, which trains on them."""
 
     def balancing_loss(self, rows: Tensor) -> Tensor:
         batch = self.data.batch(rows)
