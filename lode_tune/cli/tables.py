@@ -161,15 +161,13 @@ def print_training(result: TrainResult) -> None:
 
 def print_catalogue() -> None:
     from lode_tune.config.documents import bundled_studies
-    from lode_tune.methods import METHODS, find_method
+    from lode_tune.methods import METHODS
+    from lode_tune.methods.catalogue import HEADER, catalogue
 
     first_lines = {name: path.read_text("utf-8").splitlines()[0] for name, path in bundled_studies().items()}
     print_table(["study", ""], [(name, line.lstrip("# ")) for name, line in first_lines.items()])
-    methods = dict(map(find_method, METHODS))
+    rows = catalogue()
     print_table(
-        ["method", "works with LODE", ""],
-        [
-            (name, "no" if each.no_lode else "yes", (each.__doc__ or "").partition("\n")[0])
-            for name, each in methods.items()
-        ],
+        ["method", ""], [(row.name, (METHODS[row.name].__doc__ or "").partition("\n")[0]) for row in rows]
     )
+    print_table(HEADER, rows)

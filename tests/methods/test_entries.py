@@ -9,9 +9,15 @@ import yaml
 from lode_tune.methods import METHODS, find_method
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGE = "".join(page.read_text("utf-8") + "\n## " for page in sorted(DOCS.glob("*methods.md")))
+PAGES = {page.name: page.read_text("utf-8") for page in sorted(DOCS.glob("*methods.md"))}
+PAGE = "".join(text + "\n## " for text in PAGES.values())
 ENTRIES = dict(re.findall(r"^### `(\w+)`\n(.*?)(?=^##)", PAGE, re.MULTILINE | re.DOTALL))
 BOUNDS = ("finetune", "joint")
+
+
+def page_of(method):
+    (name,) = (name for name, text in PAGES.items() if f"### `{method}`" in text)
+    return name
 
 
 def family_introduction(method):
