@@ -1,6 +1,7 @@
 """The published exports are whole, come from the bundled studies, and are what the docs quote."""
 
 import re
+from statistics import fmean
 
 import pytest
 from scipy import stats
@@ -14,12 +15,19 @@ from lode_tune.results.export.best_yaml import verify_export
 from tests.studies import ROOT
 
 FROZEN = ("er", "lode-er", "derpp", "lode-derpp", "ncm", "ranpac")
+STREAMS = [
+    f"{setting}-{label}"
+    for setting in ("blurry", "long-tailed", "few-shot", "noisy")
+    for label in ("er", "lode-er", "ncm")
+    if (setting, label) != ("blurry", "lode-er")
+]
 # Each export's bundled study, and the page that quotes it. A comparison's are named after their entries.
 EXAMPLES = {
     "online-cifar10/best": ("online-cifar10-lode-er", "docs/reproduction.md"),
     "online-cifar100/best": ("online-cifar100-er", "docs/reproduction.md"),
     "quickstart/best": ("quickstart", "README.md"),
     **{f"cifar100-frozen/{label}": ("cifar100-frozen", "docs/reproduction.md") for label in FROZEN},
+    **{f"cifar100-streams/{cell}": ("cifar100-streams", "docs/streams.md") for cell in STREAMS},
 }
 MEAN_AND_DEVIATION = r"\d+\.\d\d ± \d+\.\d\d"
 OTHERS_FIGURES = {"69.63 ± 1.41", "28.15 ± 1.22"}  # the LODE paper's and ocl_survey's
@@ -38,10 +46,14 @@ def figures_of(name):
     return {f"{arm.mean:.2f} ± {arm.std:.2f}" for arm in arms_of(name)}
 
 
-def differences(name):
-    """Between an export and the bundled study, or its entry, that it came from."""
+def start_of(name):
+    """The bundled study, or its entry, that an export came from."""
     documents = read_documents(EXAMPLES[name][0])
-    start = validate_run(documents.get(None) or documents[export_of(name).stem], find_method)
+    return validate_run(documents.get(None) or documents[export_of(name).stem], find_method)
+
+
+def differences(name):
+    start = start_of(name)
     first, second = (
         flattened(each.model_dump(exclude={"evidence"})) for each in (start, load_config(export_of(name)))
     )
@@ -77,7 +89,8 @@ def test_the_winner_is_the_bundled_study_with_its_searched_and_settled_values(na
     if "padding" not in export_of(name).read_text("utf-8"):
         settled |= {"data.padding"}  # both forms give 4 pixels on these images
     found = differences(name) - settled - {"data.source"}
-    assert found == set(export.evidence.protocol.space)
+    start, won = start_of(name), export.evidence.winner.params
+    assert found == {path for path in export.evidence.protocol.space if won[path] != start.value_at(path)}
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -86,7 +99,7 @@ def test_its_page_quotes_the_recorded_scores(name):
     assert figures_of(name) <= set(re.findall(MEAN_AND_DEVIATION, page))
     is_repeated = verify_export(export_of(name)).evidence.table is not None
     for arm in arms_of(name)[: 1 if is_repeated else None]:
-        assert name == "quickstart/best" or " ".join(f"{score:.2f}" for score in arm.accuracy) in page
+        assert name == "quickstart/best" or " ".join(f"{score:.2f}" for score in arm.scores) in page
 
 
 def test_every_accuracy_in_the_docs_comes_from_an_export():
@@ -103,3 +116,14 @@ def test_the_readme_quotes_lodes_paired_gain(baseline):
     )
     low, high = stats.ttest_rel(with_lode, without).confidence_interval()
     assert f"{(low + high) / 2:+.2f} [{low:+.2f}, {high:+.2f}]" in (ROOT / "README.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("cell", STREAMS)
+def test_the_page_of_streams_quotes_each_streams_own_metrics(cell):
+    arm, lines = (
+        arms_of(f"cifar100-streams/{cell}")[0],
+        (ROOT / "docs/streams.md").read_text("utf-8").splitlines(),
+    )
+    (row,) = (line for line in lines if line.startswith(f"| [{cell}]"))
+    means = [f"{fmean(values):.2f}" for values in (arm.pooled_accuracy, *arm.stream_metrics.values())]
+    assert re.findall(r"\d+\.\d\d", "".join(row.split("|")[5:])) == means
