@@ -89,7 +89,7 @@ def main() -> None:
         for size in (round(options.share * count / 10), round(options.share * count)):
             with tempfile.TemporaryDirectory() as folder:
                 costs.append(apart(read, apart(write, Path(folder), size)))
-            print(f"{name}, {size:,}: {costs[-1][0]:.1f} s, {costs[-1][1] / 2**20:,.0f} MiB", flush=True)
+                print(f"{name}, {size:,}: {costs[-1][0]:.1f} s, {costs[-1][1] / 2**20:,.0f} MiB", flush=True)
         seconds, memory = np.divide(costs[1], costs[0])
         print(f"{name}: {seconds:.1f} times the time, and {memory:.1f} times the memory", flush=True)
 
