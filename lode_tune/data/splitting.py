@@ -27,7 +27,8 @@ def joined(digests: Indices, groups: Indices) -> Indices:
     count, component = csgraph.connected_components(ties, directed=False)
     lowest = np.full(count, np.iinfo(np.int64).max)
     np.minimum.at(lowest, component[image], digests)
-    return lowest.take(component[image])
+    by_row: Indices = lowest[component[image]]
+    return by_row
 
 
 def stratified_sample(strata: Indices, groups: Indices, share: float, seed: int | None) -> NDArray[np.bool_]:
