@@ -50,8 +50,8 @@ class Rows:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, chosen: Mask) -> "Rows":
-        if chosen.all():
+    def take(self, chosen: Mask | Indices) -> "Rows":
+        if chosen.dtype == bool and chosen.all():
             return self
         images = self.images.subset(chosen) if isinstance(self.images, MappedImages) else self.images[chosen]
         columns: dict[str, Any] = {

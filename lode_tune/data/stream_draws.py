@@ -4,13 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
-from typing import cast
 
 import numpy as np
 from numpy.random import RandomState
 
 from lode_tune.config.stream_fields import Blurry
-from lode_tune.data.dataset import Indices, Mask, Rows
+from lode_tune.data.dataset import Indices, Rows
 from lode_tune.errors import InputError
 
 ROUNDING = 1e-9  # so that a product such as 0.29 × 100 is not floored to 28
@@ -61,7 +60,7 @@ def with_wrong_labels(
         )
     # A folder's examples are sorted by class, so their positions would give the true labels away.
     # The order is the same on every seed, so that the seeds can share one copy of the images.
-    rows = rows.take(cast(Mask, Draw.ORDER.on(0).permutation(len(rows))))  # it indexes by positions too
+    rows = rows.take(Draw.ORDER.on(0).permutation(len(rows)))  # it indexes by positions too
     wrong = _places_in_class(rows.labels, generator) < counts[rows.labels]
     others = (rows.labels + generator.randint(1, len(classes), len(rows))) % len(classes)
     return replace(rows, labels=np.where(wrong, others, rows.labels), mislabelled=wrong)
