@@ -28,6 +28,7 @@ class Recipe:
     adam: bool = False
     pretrained: bool = False  # the rates are for a pretrained backbone instead
     sgd_factor: float = 1.0  # multiplies the rates below, for a loss of unusual scale. Adam ignores the scale
+    mlp_factor: float = 1.0  # multiplies its own rates on `mlp`, which has no batch norm
 
 
 # SGD's rates are for no momentum. docs/study-file.md says what they rest on.
@@ -59,7 +60,7 @@ def suited_rates(recipe: Recipe, model: ModelConfig, train: TrainConfig) -> Rate
     elif recipe.adam == is_sgd:
         rates = SCRATCH[family].times(factor)
     else:
-        rates = own
+        rates = own.times(recipe.mlp_factor if model.name == "mlp" else 1)
     return Rates(*map(rounded, rates))
 
 

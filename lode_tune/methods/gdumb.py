@@ -60,7 +60,8 @@ class GDumb(SamplingMethod):
         cutmix: bool = Field(True, description="apply CutMix, where the data is augmented")
 
     settings: Settings
-    recipe = Recipe(0.05, 0.005, 0.2, momentum=0.9)
+    # The authors' MLP has batch norm. Without it, their rate kills most of the units.
+    recipe = Recipe(0.05, 0.005, 0.2, momentum=0.9, mlp_factor=0.2)
     defaults = {
         "train.batch_size": 16,
         "train.momentum": 0.9,

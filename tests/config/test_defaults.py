@@ -64,6 +64,8 @@ def rates(config):
         ("derpp", VIT | ADAM | {"model.frozen": True}, (3e-4, 3e-3, 0.05)),
         ("er", ADAM | {"train.lr": "Auto", "search.space.train.lr": "auto"}, (1e-4, 1e-3, 1e-2)),
         ("er", ADAM | {"train.lr": 0.1}, (1e-4, 0.1, 0.3)),
+        ("gdumb", {"model.name": "resnet18"}, (0.005, 0.05, 0.2)),
+        ("gdumb", {"model.name": "mlp"}, (0.001, 0.01, 0.04)),
         ("er", ADAM | {"search.space.train.lr": {"low": 0.5, "high": 0.6}}, (0.5, 1e-3, 0.6)),
     ],
 )

@@ -12,6 +12,7 @@ from lode_tune.data.sources import load_dataset
 from lode_tune.data.stream import final_stream
 from lode_tune.methods import METHODS, ON_A_VIT, ON_ANY_NETWORK, find_method
 from lode_tune.methods.common.buffers import Memory
+from lode_tune.models.backbones import ResNet
 from tests.methods.vit_contract import assert_resumes_and_is_stored
 from tests.support import (
     another_value,
@@ -35,6 +36,8 @@ STATEFUL = {"model.name": "narrow", "data.augment": "crop_flip", "train.schedule
 def stateful(monkeypatch):
     monkeypatch.setattr("lode_tune.config.model_fields.NETWORKS", ("narrow", "mlp"))
     monkeypatch.setattr("lode_tune.models.backbones.RESNET_WIDTHS", {"narrow": 16})  # oneDNN crashes below 16
+    # Two blocks have each kind of layer and of shortcut, at a quarter of the cost.
+    monkeypatch.setattr("lode_tune.models.backbones.ResNet", functools.partial(ResNet, stages=2, depth=1))
 
     def make(method, changes=None, **options):
         momentum = {"train.momentum": 0.5, "train.lr": 0.01} if method != "pass" else {}
