@@ -4,9 +4,11 @@ import runpy
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
+from optuna.storages._rdb.storage import RDBStorage, _VersionManager
 
 from lode_tune.cli.app import main
 from lode_tune.environment import NO_TELEMETRY
@@ -57,6 +59,14 @@ def pytest_sessionfinish():
 def private_cache(tmp_path_factory):
     os.environ["LODE_TUNE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def optunas_migrations_are_loaded_once():
+    """Optuna would load them again for each of the thousands of ledgers that the tests open."""
+    scripts = RDBStorage("sqlite://")._version_manager._create_alembic_script()
+    with mock.patch.object(_VersionManager, "_create_alembic_script", lambda _: scripts):
+        yield
 
 
 @pytest.fixture(scope="module")

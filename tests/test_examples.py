@@ -1,5 +1,6 @@
 """The published exports are whole, come from the bundled studies, and are what the docs quote."""
 
+import functools
 import re
 from statistics import fmean
 
@@ -37,8 +38,13 @@ def export_of(name):
     return ROOT / "examples" / f"{name}.yaml"
 
 
+@functools.cache
+def verified(name):
+    return verify_export(export_of(name))
+
+
 def arms_of(name):
-    evidence = verify_export(export_of(name)).evidence
+    evidence = verified(name).evidence
     return [*filter(None, [evidence.table]), *evidence.replay.values()]
 
 
@@ -46,6 +52,7 @@ def figures_of(name):
     return {f"{arm.mean:.2f} ± {arm.std:.2f}" for arm in arms_of(name)}
 
 
+@functools.cache
 def start_of(name):
     """The bundled study, or its entry, that an export came from."""
     documents = read_documents(EXAMPLES[name][0])
@@ -75,7 +82,7 @@ def test_an_example_verifies_and_holds_no_absolute_path(cli, name):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_winner_is_the_bundled_study_with_its_searched_and_settled_values(name):
-    export = verify_export(export_of(name))
+    export = verified(name)
     settled = {
         "train.compile",
         "train.precision",
@@ -97,7 +104,7 @@ def test_the_winner_is_the_bundled_study_with_its_searched_and_settled_values(na
 def test_its_page_quotes_the_recorded_scores(name):
     page = (ROOT / EXAMPLES[name][1]).read_text("utf-8")
     assert figures_of(name) <= set(re.findall(MEAN_AND_DEVIATION, page))
-    is_repeated = verify_export(export_of(name)).evidence.table is not None
+    is_repeated = verified(name).evidence.table is not None
     for arm in arms_of(name)[: 1 if is_repeated else None]:
         assert name == "quickstart/best" or " ".join(f"{score:.2f}" for score in arm.scores) in page
 
@@ -111,7 +118,7 @@ def test_every_accuracy_in_the_docs_comes_from_an_export():
 @pytest.mark.parametrize("baseline", ["er", "derpp"])
 def test_the_readme_quotes_lodes_paired_gain(baseline):
     with_lode, without = (
-        verify_export(export_of(f"cifar100-frozen/{label}")).evidence.table.accuracy
+        verified(f"cifar100-frozen/{label}").evidence.table.accuracy
         for label in (f"lode-{baseline}", baseline)
     )
     low, high = stats.ttest_rel(with_lode, without).confidence_interval()

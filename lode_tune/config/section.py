@@ -1,5 +1,6 @@
 """The base of every group of fields: frozen, strict about meaning and lenient about spelling."""
 
+import functools
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -59,13 +60,18 @@ class Section(BaseModel):
         for key, value in values.items():
             name = cls.field_named(str(key))
             if name is not None:
-                value = _respell_value(name, value, list(accepted(cls.model_fields[name].annotation)))
+                value = _respell_value(name, value, _options_of(cls, name))
             respelled[name or key] = value
         return respelled
 
 
 def sections_in(annotation: Any) -> list[type[Section]]:
     return [kind for kind in accepted(annotation) if isinstance(kind, type) and issubclass(kind, Section)]
+
+
+@functools.lru_cache(maxsize=2048)  # a comparison validates each field thousands of times
+def _options_of(section: type[Section], name: str) -> list[Any]:
+    return list(accepted(section.model_fields[name].annotation))
 
 
 def _respell_value(field: str, value: Any, options: list[Any]) -> Any:

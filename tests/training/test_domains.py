@@ -39,7 +39,8 @@ def test_every_method_runs_the_domain_scenario_or_refuses_it(method):
             lode_tune.load_config({"data": {"source": "x.npz", "scenario": "domain"}, "method.name": method})
         return
     stream = domain_stream(3 if method in ON_A_VIT else 24)
-    learner, trained = Learner(small_setup(small_config(method), stream), seed=1), []
+    longer = {"method.buffer_epochs": 32} if method == "gdumb" else {}  # an epoch of its buffer is two steps
+    learner, trained = Learner(small_setup(small_config(method, longer), stream), seed=1), []
     remember = learner.method.remember
     learner.method.remember = lambda batch: (
         trained.append((learner.method.task.index, batch.rows)),
