@@ -71,6 +71,7 @@ class CodaPrompt(VitMethod):
     }
     vit_blocks = BLOCKS
     static_step = True
+    numerics = 2
 
     @classmethod
     def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:

@@ -9,7 +9,6 @@ from lode_tune.data.stream import Task
 from lode_tune.methods.common.families import Weight
 from lode_tune.methods.common.vit_method import VitMethod
 from lode_tune.methods.l2p import AUTHORS_TRAINING, small_start
-from lode_tune.models.heads import TaskHeads
 from lode_tune.models.vit import Inserts
 
 GENERAL_BLOCKS, EXPERT_BLOCKS = 2, 3
@@ -36,9 +35,6 @@ class DualPrompt(VitMethod):
     search_space = {"train.lr": "auto", "method.general_length": [5, 10], "method.expert_length": [5, 10, 20]}
     vit_blocks = GENERAL_BLOCKS + EXPERT_BLOCKS
     static_step = True
-
-    def make_head(self, width: int) -> nn.Module:
-        return TaskHeads(width, self.class_count, from_zero=True)
 
     def setup(self) -> None:
         super().setup()

@@ -48,6 +48,7 @@ class InfLora(VitMethod):
         "method.protected_share": {"low": 0.9, "high": 0.995},
     }
     static_step = True
+    numerics = 2
 
     @classmethod
     def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:

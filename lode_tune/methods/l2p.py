@@ -9,7 +9,6 @@ from lode_tune.data.batches import Batch
 from lode_tune.data.stream import Stream
 from lode_tune.methods.common.families import Weight
 from lode_tune.methods.common.vit_method import VitMethod
-from lode_tune.models.heads import TaskHeads
 from lode_tune.models.vit import Inserts
 
 AUTHORS_TRAINING = {"train.optimizer": "adam", "train.epochs": 5, "train.clip_norm": 1.0}
@@ -53,9 +52,6 @@ class L2p(VitMethod):
         if config.value_at("method.chosen") > config.value_at("method.pool_size"):
             raise ValueError("method.chosen can't exceed method.pool_size.")
         return super().check(config, stream)
-
-    def make_head(self, width: int) -> nn.Module:
-        return TaskHeads(width, self.class_count, from_zero=True)
 
     def setup(self) -> None:
         super().setup()

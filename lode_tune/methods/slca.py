@@ -99,7 +99,6 @@ class Slca(Method):
         heads = cast(TaskHeads, self.network.head)
         heads.grow(task.classes)
         nn.init.normal_(heads.parts[-1].get_parameter("weight"), std=0.02)
-        nn.init.zeros_(heads.parts[-1].get_parameter("bias"))
         self.aligned = copy.deepcopy(heads).requires_grad_(False)
         self.means = F.pad(self.means, (0, 0, 0, len(task.classes)))
         self.factors = F.pad(self.factors, (0, 0, 0, 0, 0, len(task.classes)))

@@ -21,9 +21,9 @@ class CosineHead(nn.Linear):
 class TaskHeads(nn.Module):
     """A linear head for each task's new classes. The older ones are frozen, so no weight decay moves them."""
 
-    def __init__(self, width: int, classes: int, from_zero: bool = False) -> None:
+    def __init__(self, width: int, classes: int) -> None:
         super().__init__()
-        self.width, self.classes, self.from_zero, self.outputs = width, classes, from_zero, 0
+        self.width, self.classes, self.outputs = width, classes, 0
         self.parts = nn.ModuleList()
 
     def grow(self, classes: range) -> None:
@@ -31,7 +31,8 @@ class TaskHeads(nn.Module):
         if classes.stop > self.outputs:
             self.parts.requires_grad_(False).append(nn.Linear(self.width, classes.stop - self.outputs))
             self.outputs = classes.stop
-            for parameter in self.parts[-1].parameters() if self.from_zero else ():
+            # What a short task leaves of a random start would decide between the tasks' heads.
+            for parameter in self.parts[-1].parameters():
                 nn.init.zeros_(parameter)
 
     def forward(self, features: Tensor) -> Tensor:

@@ -207,3 +207,11 @@ def test_the_steady_step_never_waits_for_the_host(method, tasks_done, stateful, 
 def test_mir_does_wait_and_so_is_never_captured(stateful, monkeypatch):
     learner = stateful("mir", tasks_done=1)
     assert watched_steps(learner, monkeypatch)[0].waits and not learner.method.static_step
+
+
+@pytest.mark.parametrize("method", ["l2p", "dualprompt", "coda_prompt", "inflora"])
+def test_a_tasks_head_on_a_frozen_vit_starts_without_an_opinion(method):
+    learner = small_learner(method, {"train.epochs": 1}, small_stream(4, 2, rows=2), tasks_done=1)
+    with learner.task(1):
+        logits = learner.method.network.head(torch.randn(5, learner.method.network.backbone.width))
+    assert logits[:, :2].all() and not logits[:, 2:].any()
