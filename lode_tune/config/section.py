@@ -1,6 +1,5 @@
 """The base of every group of fields: frozen, strict about meaning and lenient about spelling."""
 
-import functools
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -69,7 +68,7 @@ def sections_in(annotation: Any) -> list[type[Section]]:
     return [kind for kind in accepted(annotation) if isinstance(kind, type) and issubclass(kind, Section)]
 
 
-@functools.lru_cache(maxsize=2048)  # a comparison validates each field thousands of times
+@lru_cache(maxsize=2048)  # a comparison validates each field thousands of times
 def _options_of(section: type[Section], name: str) -> list[Any]:
     return list(accepted(section.model_fields[name].annotation))
 

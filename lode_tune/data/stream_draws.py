@@ -60,7 +60,7 @@ def with_wrong_labels(
         )
     # A folder's examples are sorted by class, so their positions would give the true labels away.
     # The order is the same on every seed, so that the seeds can share one copy of the images.
-    rows = rows.take(Draw.ORDER.on(0).permutation(len(rows)))  # it indexes by positions too
+    rows = rows.take(Draw.ORDER.on(0).permutation(len(rows)))
     wrong = _places_in_class(rows.labels, generator) < counts[rows.labels]
     others = (rows.labels + generator.randint(1, len(classes), len(rows))) % len(classes)
     return replace(rows, labels=np.where(wrong, others, rows.labels), mislabelled=wrong)
