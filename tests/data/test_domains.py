@@ -137,6 +137,7 @@ def test_classes_keep_their_alphabetical_order(tmp_path, load):
         ("{split}/{domain}/{name}", {}),
         ("archive/{split}/{domain}/{name}", {}),
         ("{split}/{domain}/{name}", {"train_folder": "train", "test_folder": "test"}),
+        ("{domain}/{split}/{name}", {"train_folder": "train", "test_folder": "test"}),
         ("{domain}/{split}/{name}", {"train_folder": "train"}),
     ],
 )
