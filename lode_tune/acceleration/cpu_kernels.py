@@ -1,4 +1,4 @@
-"""Builds `cpu_kernels.cpp` for this CPU, checks it against torch, and offers it to autograd."""
+"""Builds the C++ kernels for this CPU, checks them against torch, and offers them to autograd."""
 
 import ctypes
 import functools
@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-SOURCE = Path(__file__).with_suffix(".cpp")
+SOURCES = [str(Path(__file__).with_name(name)) for name in ("cpu_convolution.cpp", "cpu_batch_norm.cpp")]
 FLAGS = ("-O3", "-std=c++17", "-march=native", "-ffp-contract=fast", "-shared", "-fPIC")
 
 _unreported_seconds: list[float] = []
@@ -41,7 +41,7 @@ def _library() -> ctypes.CDLL:
         target = os.path.join(folder, "cpu_kernels.so")
         try:
             subprocess.run(
-                [*_compiler(), *FLAGS, str(SOURCE), "-o", target], check=True, capture_output=True, text=True
+                [*_compiler(), *FLAGS, *SOURCES, "-o", target], check=True, capture_output=True, text=True
             )
             return ctypes.CDLL(target)
         except (OSError, subprocess.CalledProcessError) as error:
@@ -80,7 +80,8 @@ def _check() -> str | None:
 
 
 def handles(channels: int) -> bool:
-    return channels >= 8 and (channels % 8 == 0 or channels in (12, 20))
+    """The channels must fill the widest vector, and the products take four of them at a time."""
+    return channels >= 16 and channels % 4 == 0
 
 
 def convolve(maps: Tensor, weight: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """The C++ kernels compute what torch does."""
 
+import functools
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -17,7 +19,7 @@ def assert_near(found, expected, tolerance=1e-4):
     assert (found - expected).norm() <= tolerance * expected.norm()
 
 
-@pytest.mark.parametrize("channels", [8, 12, 20, 40, 64, 160])
+@pytest.mark.parametrize("channels", [16, 20, 28, 40, 64, 96, 160])
 @pytest.mark.parametrize("shape", [(1, 1, 1), (3, 2, 2), (2, 7, 5), (5, 16, 16), (1, 33, 4)])
 def test_the_convolution_kernel_matches_torch(channels, shape):
     need("c++")
@@ -30,6 +32,28 @@ def test_the_convolution_kernel_matches_torch(channels, shape):
         *(torch.autograd.grad(each, (maps, weight), pull) for each in (ours, plain)), strict=True
     ):
         assert_near(*pair)
+
+
+@pytest.mark.parametrize("channels", [8, 12, 18])
+def test_the_convolution_kernel_refuses_channels_that_it_would_read_past(channels):
+    with pytest.raises(ValueError, match="can't convolve"):
+        cpu_kernels.convolve(torch.zeros(1, channels, 4, 4), torch.zeros(channels, channels, 3, 3))
+
+
+@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() != "AVX512", reason="it needs both widths")
+def test_wide_and_narrow_vectors_give_the_same_bits(monkeypatch):
+    need("c++")
+
+    def features_and_gradients():
+        torch.manual_seed(0)
+        network = ResNet(3, 20, compiled=True)
+        features = network(torch.randn(7, 3, 18, 18), (4, 3))[0]
+        return [features, *torch.autograd.grad(features.sin().sum(), list(network.parameters()))]
+
+    wide = features_and_gradients()
+    monkeypatch.setattr(cpu_kernels, "FLAGS", (*cpu_kernels.FLAGS, "-mno-avx512f"))
+    monkeypatch.setattr(cpu_kernels, "_library", functools.cache(cpu_kernels._library.__wrapped__))
+    assert all(map(torch.equal, wide, features_and_gradients()))
 
 
 @pytest.mark.parametrize("compiled", [False, True])

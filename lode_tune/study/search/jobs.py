@@ -47,7 +47,9 @@ def release() -> str:
     """The version and a hash of the source, since two checkouts can carry one version number."""
     package = Path(__file__).parents[2]
     files = sorted(
-        path for path in package.rglob("*") if path.suffix in (".py", ".cpp") and "_bundled" not in path.parts
+        path
+        for path in package.rglob("*")
+        if path.suffix in (".py", ".cpp", ".h") and "_bundled" not in path.parts
     )
     source = b"".join(path.read_bytes().replace(b"\r\n", b"\n") for path in files)
     return f"{__version__}+{hashlib.sha256(source).hexdigest()[:8]}"
