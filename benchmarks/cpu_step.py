@@ -75,7 +75,7 @@ def main() -> None:
             {name: seconds(loop, arguments.steps) for name, loop in loops.items()}
             for _ in range(arguments.rounds)
         ]
-        print(f"{method}: floor {counter.get_total_flops() / rate * 1e3:.0f} ms")
+        print(f"{method}: its FLOPs take {counter.get_total_flops() / rate * 1e3:.0f} ms at that rate")
         for name in loops:
             step = median(times[name] for times in rounds) / arguments.steps
             ratio = median(times["plain"] / times[name] for times in rounds)

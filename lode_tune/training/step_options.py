@@ -16,7 +16,7 @@ from lode_tune.training.setup import Setup
 
 log = logging.getLogger(__name__)
 
-# These decide where compiling pays on a CPU. They come from docs/performance.md.
+# These decide where compiling pays on a CPU. They fit a core with AVX2, and an error costs seconds.
 EAGER_FLOPS = 60e9
 COMPILED_SAVING = 0.5
 COMPILE_SECONDS = 4
