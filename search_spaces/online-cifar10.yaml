@@ -1,4 +1,4 @@
-# Online CIFAR-10: LODE (ER) against an ER that is tuned as hard. It takes about 15 hours of one core.
+# Online CIFAR-10: LODE (ER) against an ER that is tuned as hard. It takes about two hours on two cores.
 data: {source: cifar10, tasks: 5}
 model: {name: reduced-resnet18}
 train: {epochs: 1, batch_size: 10, lr: 0.03, updates_per_batch: 2}

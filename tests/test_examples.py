@@ -16,6 +16,7 @@ from lode_tune.results.export.best_yaml import verify_export
 from tests.studies import ROOT
 
 FROZEN = ("er", "lode-er", "derpp", "lode-derpp", "ncm", "ranpac")
+ONLINE = ("er", "lode-er")
 STREAMS = [
     f"{setting}-{label}"
     for setting in ("blurry", "long-tailed", "few-shot", "noisy")
@@ -25,13 +26,16 @@ STREAMS = [
 # Each export's bundled study, and the page that quotes it. A comparison's are named after their entries.
 EXAMPLES = {
     "online-cifar10/best": ("online-cifar10-lode-er", "docs/reproduction.md"),
+    **{f"online-cifar10/{label}": ("online-cifar10", "docs/reproduction.md") for label in ONLINE},
     "online-cifar100/best": ("online-cifar100-er", "docs/reproduction.md"),
     "quickstart/best": ("quickstart", "README.md"),
     **{f"cifar100-frozen/{label}": ("cifar100-frozen", "docs/reproduction.md") for label in FROZEN},
     **{f"cifar100-streams/{cell}": ("cifar100-streams", "docs/streams.md") for cell in STREAMS},
 }
 MEAN_AND_DEVIATION = r"\d+\.\d\d ± \d+\.\d\d"
-OTHERS_FIGURES = {"69.63 ± 1.41", "28.15 ± 1.22"}  # the LODE paper's and ocl_survey's
+# The LODE paper's table 3, and ocl_survey's logs.
+OTHERS_FIGURES = {"69.63 ± 1.41", "67.93 ± 2.04", "36.91 ± 1.38", "34.40 ± 1.13", "28.15 ± 1.22"}
+CARRIED = {label: ROOT / "examples/online-cifar100" / f"study-{label}.yaml" for label in ONLINE}
 
 
 def export_of(name):
@@ -68,9 +72,18 @@ def differences(name):
 
 
 def test_every_example_is_listed():
-    assert {path for path in (ROOT / "examples").rglob("*") if path.is_file()} == set(
-        map(export_of, EXAMPLES)
-    )
+    assert {path for path in (ROOT / "examples").rglob("*") if path.is_file()} == {
+        *map(export_of, EXAMPLES),
+        *CARRIED.values(),
+    }
+
+
+@pytest.mark.parametrize("label", ONLINE)
+def test_the_studies_of_cifar100_take_the_winners_of_cifar10_as_they_are(label):
+    carried, winner = load_config(CARRIED[label]), load_config(export_of(f"online-cifar10/{label}"))
+    assert (carried.data.source, carried.data.tasks) == ("cifar100", 20)
+    for section in ("model", "train", "method", "lode"):
+        assert getattr(carried, section) == getattr(winner, section)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -115,14 +128,20 @@ def test_every_accuracy_in_the_docs_comes_from_an_export():
     assert set(re.findall(MEAN_AND_DEVIATION, text)) - OTHERS_FIGURES == exported
 
 
-@pytest.mark.parametrize("baseline", ["er", "derpp"])
-def test_the_readme_quotes_lodes_paired_gain(baseline):
-    with_lode, without = (
-        verified(f"cifar100-frozen/{label}").evidence.table.accuracy
-        for label in (f"lode-{baseline}", baseline)
-    )
+@pytest.mark.parametrize(
+    ("study", "baseline", "page"),
+    [
+        ("cifar100-frozen", "er", "README.md"),
+        ("cifar100-frozen", "derpp", "README.md"),
+        ("online-cifar10", "er", "README.md"),
+        ("online-cifar10", "er", "docs/reproduction.md"),
+    ],
+)
+def test_the_docs_quote_lodes_paired_gain(study, baseline, page):
+    with_lode, without = (arms_of(f"{study}/{label}")[0].accuracy for label in (f"lode-{baseline}", baseline))
     low, high = stats.ttest_rel(with_lode, without).confidence_interval()
-    assert f"{(low + high) / 2:+.2f} [{low:+.2f}, {high:+.2f}]" in (ROOT / "README.md").read_text("utf-8")
+    gain = f"{(low + high) / 2:+.2f} [{low:+.2f}, {high:+.2f}]".replace("-", "−")
+    assert gain in (ROOT / page).read_text("utf-8")
 
 
 @pytest.mark.parametrize("cell", STREAMS)
