@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 SOURCES = [str(Path(__file__).with_name(name)) for name in ("cpu_convolution.cpp", "cpu_batch_norm.cpp")]
 FLAGS = ("-O3", "-std=c++17", "-march=native", "-ffp-contract=fast", "-shared", "-fPIC")
+WIDEST_VECTOR = 16  # in channels
 
 _unreported_seconds: list[float] = []
 
@@ -80,8 +81,8 @@ def _check() -> str | None:
 
 
 def handles(channels: int) -> bool:
-    """The channels must fill the widest vector, and the products take four of them at a time."""
-    return channels >= 16 and channels % 4 == 0
+    """The channels must fill batch norm's vector, and the products take four of them at a time."""
+    return channels >= 8 and channels % 4 == 0
 
 
 def convolve(maps: Tensor, weight: Tensor) -> Tensor:
@@ -89,6 +90,12 @@ def convolve(maps: Tensor, weight: Tensor) -> Tensor:
     channels = maps.shape[1]
     if not handles(channels) or weight.shape != (channels, channels, 3, 3):
         raise ValueError(f"the kernel can't convolve {tuple(maps.shape)} with {tuple(weight.shape)}")
+    if (missing := WIDEST_VECTOR - channels) > 0:
+        maps, weight = (
+            F.pad(maps, (0, 0, 0, 0, 0, missing)),
+            F.pad(weight, (0, 0, 0, 0, 0, missing, 0, missing)),
+        )
+        return convolve(maps, weight)[:, :channels]
     result: Tensor = _Convolve.apply(_laid_out(maps), _laid_out(weight))
     return result
 

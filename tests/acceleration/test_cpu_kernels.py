@@ -19,7 +19,7 @@ def assert_near(found, expected, tolerance=1e-4):
     assert (found - expected).norm() <= tolerance * expected.norm()
 
 
-@pytest.mark.parametrize("channels", [16, 20, 28, 40, 64, 96, 160])
+@pytest.mark.parametrize("channels", [8, 12, 16, 20, 28, 40, 64, 96, 160])
 @pytest.mark.parametrize("shape", [(1, 1, 1), (3, 2, 2), (2, 7, 5), (5, 16, 16), (1, 33, 4)])
 def test_the_convolution_kernel_matches_torch(channels, shape):
     need("c++")
@@ -34,7 +34,7 @@ def test_the_convolution_kernel_matches_torch(channels, shape):
         assert_near(*pair)
 
 
-@pytest.mark.parametrize("channels", [8, 12, 18])
+@pytest.mark.parametrize("channels", [4, 10, 18])
 def test_the_convolution_kernel_refuses_channels_that_it_would_read_past(channels):
     with pytest.raises(ValueError, match="can't convolve"):
         cpu_kernels.convolve(torch.zeros(1, channels, 4, 4), torch.zeros(channels, channels, 3, 3))
