@@ -1,6 +1,6 @@
 """How much training a study needs, and how long the rest of it will take."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from statistics import median
@@ -15,6 +15,8 @@ from lode_tune.study.search.stages import Stages
 
 # The pace of each task is the median of its latest timings.
 TIMINGS_KEPT = 25
+
+TrialTask = tuple[int | None, int]  # a trial's number, if it is known yet, and a place in the sequence
 
 
 class Workload(NamedTuple):
@@ -62,31 +64,35 @@ class RemainingWork:
         dimensions = [replace(each, domain=space[each.path]) for each in stages.dimensions]
         self._expected = expected_workload(manifest.config, dimensions, manifest.second_task_fields)
         self._timings: dict[int, deque[float]] = defaultdict(lambda: deque(maxlen=TIMINGS_KEPT))
+        self._trial_timings: dict[TrialTask, float] = {}
         self.recount()
 
     def note_task(self, run: Run, seconds: float) -> None:
         """A shared first task takes no time, so it says nothing of the pace."""
         if run.history and not run.history[-1].shared:
             self._timings[len(run.history) - 1].append(seconds)
+            self._trial_timings[self._nearest_trial(run), len(run.history) - 1] = seconds
 
     def recount(self) -> None:
         self.sequences = self.ended = 0
-        self._tasks_left: dict[int, int] = defaultdict(int)  # by their place in the sequence
-        self._longest_rest = range(0)
+        self._tasks_left: Counter[TrialTask] = Counter()
+        self._rests: set[tuple[int | None, range]] = set()
         for stage in self._expected:
-            workload, stored = self._workload(stage)
-            ended = sum(run.state != "running" for run in stored)
-            done = [len(run.history) for run in stored if run.state == "running"]
-            done += [0] * max(0, workload.sequences - len(stored))
-            self.sequences, self.ended = self.sequences + ended + len(done), self.ended + ended
+            workload, known = self._workload(stage)
+            ended = sum(run.state != "running" for run in known)
+            left: list[TrialTask] = [
+                (self._nearest_trial(run), len(run.history)) for run in known if run.state == "running"
+            ]
+            left += [(None, 0)] * max(0, workload.sequences - len(known))
+            self.sequences, self.ended = self.sequences + ended + len(left), self.ended + ended
             tasks = self._stages.manifest.tasks_in(stage)
-            trained = sum(not run.history[0].shared for run in stored if run.history)
-            firsts = min(done.count(0), max(0, workload.first_tasks - trained)) if tasks > 1 else len(done)
-            self._tasks_left[0] += firsts
-            for task in range(1, tasks):
-                self._tasks_left[task] += sum(count <= task for count in done)
-            rest = range(max(min(done, default=tasks), firsts == 0), tasks)
-            self._longest_rest = max(self._longest_rest, rest, key=len)
+            trained = sum(not run.history[0].shared for run in known if run.history)
+            firsts = [(trial, 0) for trial, done in left if not done]
+            if tasks > 1:
+                del firsts[max(0, workload.first_tasks - trained) :]
+            self._tasks_left.update(firsts)
+            self._tasks_left.update((trial, task) for trial, done in left for task in range(done or 1, tasks))
+            self._rests |= {(trial, range(max(done, not firsts), tasks)) for trial, done in left}
 
     def pace(self) -> float | None:
         """The seconds that a typical task takes. None until one has been timed."""
@@ -95,17 +101,30 @@ class RemainingWork:
     def seconds(self, usual_pace: float) -> tuple[float, float]:
         """The work left on one worker, and in the longest sequence, which more workers can't shorten."""
         pace = self.pace() or usual_pace
-        each = {task: median(self._timings.get(task) or [pace]) for task in self._tasks_left}
-        whole = sum(count * each[task] for task, count in self._tasks_left.items())
-        return whole, sum(each[task] for task in self._longest_rest)
+        usual = {task: median(timings) for task, timings in self._timings.items()}
+
+        def expected(trial: int | None, task: int) -> float:
+            return self._trial_timings.get((trial, task), usual.get(task, pace))
+
+        whole = sum(count * expected(*which) for which, count in self._tasks_left.items())
+        rests = (sum(expected(trial, task) for task in tasks) for trial, tasks in self._rests)
+        return whole, max(rests, default=0.0)
+
+    def _nearest_trial(self, run: Run) -> int:
+        """Searched values can multiply a task's cost, so a run is timed by the trial that it is most like."""
+        if run.trial is not None:
+            return run.trial
+        selections = self._stages.ledger.selections
+        # An arm without a trial is the winner with a change, or the file's own values, which are tried first.
+        return selections[-1].winner if selections and run.values else 0
 
     def _workload(self, stage: Stage) -> tuple[Workload, list[Run]]:
-        """The stage's size, and those of its runs that the ledger has."""
+        """The stage's size, and those of its runs that are known, begun or not."""
         stages, runs = self._stages, self._stages.ledger.runs
         if (planned := stages.agenda.planned.get(stage)) is not None:
             more = CONFIRMATION_SEEDS * stages.agenda.winners_to_compare * (stage == "confirm")
             workload = Workload(len(planned) + more, len(set(map(stages.first_tasks.key, planned))) + more)
-            return workload, [runs[run.key] for run in planned if run.key in runs]
+            return workload, [runs.get(run.key, run) for run in planned]
         if stage == "search":
             return self._expected[stage], stages.agenda.snapshot.trials
         # Of an earlier winner's confirmations and replay, only the file's own values are sure to count.

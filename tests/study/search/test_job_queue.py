@@ -89,6 +89,25 @@ def test_a_shared_first_task_is_trained_once_and_the_time_left_falls_steadily(tm
     assert forecasts == pytest.approx([found.now] * len(forecasts))
 
 
+@pytest.mark.parametrize("best_updates", [1, 3])
+def test_the_replays_time_left_follows_the_winners_own_pace(tmp_path, best_updates):
+    def updates(job):
+        return job.config.train.updates_per_batch
+
+    file = study(
+        tmp_path, search={"trials": 3, "finalists": 1, "space": {"train.updates_per_batch": [1, 2, 3]}}
+    )
+    found = simulate(
+        file, tmp_path, 1, lambda job: level(60 + 20 * (updates(job) == best_updates), 3), updates
+    )
+    forecasts = [
+        now + update.progress.seconds_left
+        for now, update in found.updates
+        if update.progress.stage == "replay"
+    ]
+    assert len(forecasts) > 10 and forecasts == pytest.approx([found.now] * len(forecasts))
+
+
 @pytest.mark.parametrize(("workers", "lag"), [(1, 3), (3, 3), (4, 8), (16, 32)])
 def test_the_lag_rises_with_the_workers(tmp_path, workers, lag):
     assert prepare(study(tmp_path), ())[None].new_manifest(workers=workers).config.search.lag == lag
