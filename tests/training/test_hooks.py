@@ -167,6 +167,17 @@ def test_a_plan_counts_a_phase_that_the_method_did_not_announce(monkeypatch):
     assert probe.Probe(timing, timing, 0, 0, 0, 0).task_seconds(setup, setup.tasks[1], 0) == 10 + 100 * 30
 
 
+def test_a_plan_counts_the_work_before_each_scoring_within_a_task():
+    timing = probe.TaskTiming(0, seconds_beside_steps=1)
+
+    def seconds(**hooks):
+        setup = with_phases(lambda self: [Phase()], {"train.evaluate_every": 5}, **hooks).setup
+        return probe.Probe(timing, timing, 0, 0, 0, 0).task_seconds(setup, setup.tasks[1], 0)
+
+    # Ten batches give two scorings within the task, and one follows it.
+    assert seconds(before_scoring=lambda self: None) == 3 * seconds() > 0
+
+
 @pytest.mark.parametrize("method", ["bic", "podnet", "scr"])
 def test_the_bundled_methods_announce_their_phases(method):
     learner = small_learner(method, tasks_done=2)

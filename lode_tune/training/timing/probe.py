@@ -9,7 +9,7 @@ import torch
 from lode_tune.acceleration.arithmetic import arithmetic
 from lode_tune.data.mapped import Images
 from lode_tune.data.stream import Task
-from lode_tune.methods.common.base import grows
+from lode_tune.methods.common.base import Method, grows
 from lode_tune.models.flops import counted_so_far, counting
 from lode_tune.training.loop.learner import Learner
 from lode_tune.training.setup import Setup
@@ -60,7 +60,7 @@ class Probe:
             count = announced[number] if announced[number:] else phase.batches_an_example * len(task.examples)
             stepping += count * phase.batch_seconds
         scorings = 1 + (batches / train.evaluate_every if train.evaluate_every else 0)
-        solvings = 1 if setup.method.takes_steps else scorings
+        solvings = 1 if setup.method.before_scoring is Method.before_scoring else scorings
         seconds = (
             stepping,
             solvings * len(task.examples) * timing.seconds_beside_steps,
