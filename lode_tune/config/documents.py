@@ -145,6 +145,7 @@ def _open_export(document: Document) -> None:
         document.exported = Exported(
             path=document.source,
             method=values["method"]["name"],
+            data=dict(values["data"]),
             numerics=Numerics.model_validate(evidence["numerics"]),
             release=evidence["release"],
             digest=digest_of(values) if digest_of(written) == evidence["digest"] else None,

@@ -84,7 +84,11 @@ class EarlierStudy(Record):
     source: str
     values: dict[str, Any]  # as they were tried here
     trials: int  # that found them, with those of the studies that it started from
-    data: str  # its fingerprint
+    data: str  # the fingerprint of the data that it searched on
+    data_name: str = ""  # the last part of that data's source
+    classes: list[int | str] | None = None  # its data.classes
+    earlier: list["EarlierStudy"] = []  # those whose values it kept or started from
+    shares_data: bool = False  # it, or one of those, may have been tuned on the data that is tested here
 
 
 class SearchRecord(Record):

@@ -42,6 +42,7 @@ class Exported:
 
     path: str
     method: str
+    data: dict[str, Any]  # that section, before any override
     numerics: Numerics
     release: str
     digest: str | None  # of its values as they were read; None if the file has been edited

@@ -40,7 +40,7 @@ def advice(snapshot: StudySnapshot) -> list[str]:
     return [
         *result_warnings(snapshot),
         *(warning for run in losers for warning in _disagreement(snapshot, run)),
-        *(snapshot.validation_knowledge if snapshot.space else []),
+        *snapshot.validation_knowledge,
         *search_history(snapshot),
         *_no_effect(snapshot),
         *_resolution(snapshot),

@@ -66,6 +66,17 @@ class Manifest(Stored):
     def tasks_in(self, stage: Stage) -> int:
         return self.replay_tasks if stage == "replay" else self.search_tasks
 
+    @property
+    def earlier_studies(self) -> list[EarlierStudy]:
+        return [*self.start_from, *filter(None, [self.inherited])]
+
+    @property
+    def protocol_label(self) -> str:
+        """A protocol that keeps data from the search holds only in part if an earlier study has seen it."""
+        label = self.config.search.protocol.label
+        is_weakened = label != "whole" and any(each.shares_data for each in self.earlier_studies)
+        return f"{label} and inherited" if is_weakened else label
+
 
 class Environment(Stored):
     device: str

@@ -76,7 +76,7 @@ class StudySnapshot:
     @property
     def validation_knowledge(self) -> list[str]:
         config = self.manifest.config
-        return validation_knowledge(config.search.protocol.transfer or config.data)
+        return validation_knowledge(config.search.protocol.transfer or config.data) if self.space else []
 
     @property
     def state(self) -> str:

@@ -34,9 +34,10 @@ from lode_tune.plugins import Code, Sources
 from lode_tune.results.ledger import without_password
 from lode_tune.results.phrases import describe_values
 from lode_tune.results.records import Manifest, Stage, now_ms
+from lode_tune.study.lineage import held_against, inherited_values
 from lode_tune.study.search.sampling import trial_budget
 from lode_tune.study.search.workload import Workload, expected_workload
-from lode_tune.study.starting_values import earlier_studies, inherited_values
+from lode_tune.study.starting_values import earlier_studies
 from lode_tune.training.costs import with_backbone_cost
 from lode_tune.training.features import with_random_features
 from lode_tune.training.inputs import read_sources, warn_of_other_numerics
@@ -171,6 +172,7 @@ class Prepared(Checked):
         data, stream = self.config.data, self.stream(False)
         order = labels_in_use(self.dataset.classes, data)
         names = self.dataset.domains or [self.dataset.classes[label] for label in order]
+        inherited = inherited_values(self.config, self.document)
         return Manifest(
             id=uuid.uuid4().hex,
             created_ms=now_ms(),
@@ -196,8 +198,8 @@ class Prepared(Checked):
             source=self.source,
             near_one=[each.path for each in self.dimensions if each.near_one],
             second_task_fields=self.second_task_fields,
-            start_from=self.start_from[0],
-            inherited=inherited_values(self.config, self.document),
+            start_from=[held_against(each, self.dataset, data) for each in self.start_from[0]],
+            inherited=inherited and held_against(inherited, self.dataset, data),
             placement=self.document.placement,
             space_changes=self.start_from[1],
             search_tasks=len(self.setup.on(stream).tasks),

@@ -10,8 +10,8 @@ from lode_tune.errors import InputError
 from lode_tune.plugins import split_reference
 from lode_tune.results.records import Manifest
 from lode_tune.results.snapshot import StudySnapshot
+from lode_tune.study.lineage import source_name
 from lode_tune.study.preparation import Checked, Prepared, storable
-from lode_tune.study.starting_values import source_name
 from lode_tune.training.identity import BUDGET, changes, edited_files, identity
 
 SOURCE_FOLDER = "source"

@@ -6,27 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from lode_tune.config.default_space import around_the_start
-from lode_tune.config.evidence import EarlierStudy, Evidence, ProtocolRecord, SpaceChange
+from lode_tune.config.evidence import EarlierStudy, SpaceChange
 from lode_tune.config.parsing import Document
 from lode_tune.config.run import RunConfig
 from lode_tune.config.space import Dimension, active
 from lode_tune.config.study_file import StudyConfig
 from lode_tune.errors import InputError, StudyError
-from lode_tune.results.export.best_yaml import verify_export
-from lode_tune.results.snapshot import StudySnapshot
+from lode_tune.study.lineage import read_earlier
 
 log = logging.getLogger(__name__)
 
 FIELD = "search.start_from"
-
-
-def source_name(place: str) -> str:
-    """It names no folder of this machine. A study's folder and its best.yaml have one name."""
-    path = Path(place)
-    return path.parent.name if path.name == "best.yaml" else path.name
 
 
 def earlier_studies(
@@ -44,12 +35,12 @@ def earlier_studies(
     found, current = [], {each.path: each for each in dimensions}
     for place in places:
         try:
-            best, trials, fingerprint = _read(Path(place))
-            values = _taken(best, run, current, check, source_name(place))
+            best, study = read_earlier(Path(place))
+            values = _taken(best, run, current, check, study.source)
             check(run.with_values(values))
         except (InputError, StudyError, ValueError) as error:
             raise document.refuse(FIELD, f"can't start from {place}: {error}") from None
-        found.append(EarlierStudy(source=source_name(place), values=values, trials=trials, data=fingerprint))
+        found.append(study.model_copy(update={"values": values}))
     grown = [
         SpaceChange(
             trial=0, path=each.path, before=each.domain, after=current[each.path].domain, automatic=True
@@ -58,52 +49,6 @@ def earlier_studies(
         if current[each.path].domain != each.domain
     ]
     return found, grown
-
-
-def inherited_values(config: StudyConfig, document: Document) -> EarlierStudy | None:
-    """The tuned values that a study takes as they are from the export that it extends."""
-    if document.exported is None:
-        return None
-    try:
-        evidence = Evidence.model_validate(document.exported.evidence)
-    except ValidationError:
-        problem = f"the evidence in {document.exported.path} is damaged. `lode-tune verify` says where."
-        raise document.refuse("extends", problem) from None
-    source, protocol = source_name(document.exported.path), evidence.protocol
-
-    def kept(values: dict[str, Any]) -> dict[str, Any]:
-        same = {path: value for path, value in values.items() if config.value_at(path) == value}
-        return {path: value for path, value in same.items() if path not in config.search.space}
-
-    if values := kept(evidence.winner.params):
-        return EarlierStudy(source=source, values=values, trials=_effort(protocol), data=_tuned_on(evidence))
-    earlier = protocol.inherited
-    return (
-        earlier.model_copy(update={"values": values})
-        if earlier and (values := kept(earlier.values))
-        else None
-    )
-
-
-def _effort(protocol: ProtocolRecord) -> int:
-    earlier = [*protocol.start_from, *filter(None, [protocol.inherited])]
-    return sum(protocol.trials.values()) + sum(each.trials for each in earlier)
-
-
-def _tuned_on(evidence: Evidence) -> str:
-    return str((evidence.protocol.tuning_data or {}).get("fingerprint", evidence.data.fingerprint))
-
-
-def _read(place: Path) -> tuple[RunConfig, int, str]:
-    """Its best config, all the trials that went into that, and its data. None of its code is run."""
-    if not place.is_dir():
-        export = verify_export(place)
-        return export, _effort(export.evidence.protocol), export.evidence.data.fingerprint
-    study = StudySnapshot.read(place)
-    if study.best is None:
-        raise InputError("none of its trials has finished.")
-    trials = len(study.trials) + sum(each.trials for each in study.manifest.start_from)
-    return study.config_of(study.best.values), trials, study.manifest.data.fingerprint
 
 
 def _taken(

@@ -93,8 +93,8 @@ class Entry:
     def has_one_search(self) -> bool:
         """Then its scores leave out the noise of the search."""
         is_searched_once = not self.study.is_repeated and len(self.study.trials) > 1
-        manifest = self.study.manifest  # every search gets the same luck from an earlier study
-        return is_searched_once or manifest.inherited is not None or bool(manifest.start_from)
+        # Every search gets the same luck from an earlier study.
+        return is_searched_once or bool(self.study.manifest.earlier_studies)
 
     @cached_property
     def config(self) -> RunConfig:
@@ -225,13 +225,13 @@ def unequal_terms(entries: Sequence[Entry]) -> Iterator[str]:
         terms["the pretrained weights"] = (record := entry.study.manifest.pretrained) and record.weights[:19]
         terms["the input's size"] = record and " × ".join(map(str, record.input_size))
         if entry.study.space:
-            earlier = sum(each.trials for each in entry.study.manifest.start_from)
+            earlier = sum(each.trials for each in entry.study.manifest.earlier_studies)
             terms["the earlier trials that the search began from"] = earlier
             terms["search.repeats"] = "per_seed" if entry.study.is_repeated else 1
             terms |= {path: entry.term(path) for path in ("search.lag", "search.seed")}
             widened = any(each.automatic for each in entry.study.space_changes)
             terms["whether lode-tune widened a range"] = "yes" if widened else "no"
-        terms["search.protocol"] = entry.study.manifest.config.search.protocol.label
+        terms["search.protocol"] = entry.study.manifest.protocol_label
         for path, value in terms.items():
             if value is not None:
                 shown = str(value).rpartition(":")[2] if path in entry.config.references() else str(value)

@@ -111,9 +111,7 @@ class Ranking:
         """Why some entries are refused or not paired, and on what terms the paired ones ran."""
         unequal: dict[str, list[str | None]] = {}
         for group in self.groups:
-            known = (
-                note for entry in group if entry.study.space for note in entry.study.validation_knowledge
-            )
+            known = (note for entry in group for note in entry.study.validation_knowledge)
             for note in [*unequal_terms(group), *dict.fromkeys(known)]:
                 unequal.setdefault(note, []).append(group[0].setting)
         notes = [

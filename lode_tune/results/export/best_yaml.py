@@ -137,8 +137,8 @@ def _tuning(snapshot: StudySnapshot) -> str:
     """A study that searches nothing has seen none of its own data, whatever its protocol allows."""
     manifest = snapshot.manifest
     if manifest.inherited is None or snapshot.space:
-        return manifest.config.search.protocol.label
-    return "inherited" if manifest.inherited.data == manifest.data.fingerprint else "other data"
+        return manifest.protocol_label
+    return "inherited" if manifest.inherited.shares_data else "other data"
 
 
 def _resources(manifest: Manifest, device: str) -> ResourcesConfig:

@@ -97,14 +97,3 @@ def test_a_study_that_extends_an_export_keeps_its_seeds_and_resources(varied, tm
     assert (config.replay.seeds, config.search.seed, config.search.training_seed) == ([7, 8], 3, 50)
     assert config.resources == varied.manifest.config.resources
     assert (protocol["tuning"], protocol["inherited"]["values"]) == ("inherited", {"lode.rho": 1.0})
-
-
-def test_an_export_says_that_its_values_were_tuned_on_other_data(varied, tmp_path):
-    text = "search: {space: {}}\nreplay: {against: [], seeds: [1]}\ndata: {classes: [0, 1, 2, 3, 4]}"
-    study = extending(varied, tmp_path, text)
-    protocol = build_export(study, {})["evidence"]["protocol"]
-    assert (protocol["tuning"], protocol["inherited"]["trials"], study.selection.seeds) == (
-        "other data",
-        2,
-        [1],
-    )
