@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -12,6 +12,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from lode_tune.acceleration.heap import room_on_the_heap
 from lode_tune.config.run import TrainConfig
 
+EVERY_ATTENTION = [
+    SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.CUDNN_ATTENTION, SDPBackend.MATH,
+]  # fmt: skip
+
 
 def derived_seed(seed: int, purpose: str) -> int:
     """Independent random streams from one seed, so that no task depends on how much an earlier one drew."""
@@ -19,7 +23,7 @@ def derived_seed(seed: int, purpose: str) -> int:
 
 
 @contextmanager
-def arithmetic(train: TrainConfig, device: torch.device, seed: int, gradients: bool = True) -> Iterator[None]:
+def arithmetic(train: TrainConfig, device: torch.device, seed: int) -> Iterator[None]:
     """Set the threads and the GPU's options, and seed the generator that initialisation and dropout use."""
     on_gpu = device.type == "cuda"
     with ExitStack() as stack:
@@ -29,12 +33,12 @@ def arithmetic(train: TrainConfig, device: torch.device, seed: int, gradients: b
         torch.set_num_threads(1 if train.threads == "auto" else train.threads)
         if on_gpu:
             torch.cuda.manual_seed(seed)
-        stack.enter_context(gpu_arithmetic(train, gradients) if on_gpu else room_on_the_heap())
+        stack.enter_context(gpu_arithmetic(train) if on_gpu else room_on_the_heap())
         yield
 
 
 @contextmanager
-def gpu_arithmetic(train: TrainConfig, gradients: bool = True) -> Iterator[None]:
+def gpu_arithmetic(train: TrainConfig) -> Iterator[None]:
     """Apply train.precision and train.deterministic, and put the caller's settings back afterwards."""
     cudnn: Any = torch.backends.cudnn
     with ExitStack() as stack:
@@ -46,16 +50,20 @@ def gpu_arithmetic(train: TrainConfig, gradients: bool = True) -> Iterator[None]
             # An operation with no deterministic kernel warns, so that a user's network still trains.
             stack.callback(torch.set_deterministic_debug_mode, torch.get_deterministic_debug_mode())
             torch.set_deterministic_debug_mode("warn")
-            if gradients:
-                # In that mode the fused attention kernels only warn too, and their gradients go on varying.
-                # Their forward pass repeats, and needs no matrix of tokens by tokens.
-                stack.enter_context(sdpa_kernel(SDPBackend.MATH))
+            # In that mode the fused attention kernels only warn too, and their gradients go on varying.
+            stack.enter_context(sdpa_kernel(SDPBackend.MATH))
             _hold(stack, torch.utils.deterministic, "fill_uninitialized_memory", False)  # a launch a tensor
             # Older versions of torch ask for this variable, although each stream has its own cuBLAS
             # workspace. Setting it would make a result depend on whether the caller had used CUDA before.
             stack.enter_context(warnings.catch_warnings())
             warnings.filterwarnings("ignore", ".*CUBLAS_WORKSPACE_CONFIG=")
         yield
+
+
+def fused_attention() -> AbstractContextManager[object]:
+    """For a pass that takes no gradient. It repeats all the same, and needs no matrix of tokens by tokens."""
+    backends: Any = torch.backends
+    return nullcontext() if backends.cuda.mem_efficient_sdp_enabled() else sdpa_kernel(EVERY_ATTENTION)
 
 
 def _hold_tf32(stack: ExitStack, allowed: bool) -> None:

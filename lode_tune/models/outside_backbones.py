@@ -1,10 +1,12 @@
 """Backbones that are defined elsewhere: a user's own network, and a timm model or its stored features."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from lode_tune.acceleration.arithmetic import fused_attention
 from lode_tune.config.model_fields import NO_BACKBONE
 from lode_tune.config.run import RunConfig
 from lode_tune.data.model_input import Pretrained
@@ -51,6 +53,15 @@ class TimmBackbone(Backbone):
 
     def forward(
         self, images: Tensor, sizes: Sizes, staged: bool = False, inserts: Inserts | None = None
+    ) -> tuple[Tensor, list[Tensor]]:
+        takes_gradient = torch.is_grad_enabled() and (
+            inserts or images.requires_grad or any(each.requires_grad for each in self.parameters())
+        )
+        with nullcontext() if takes_gradient else fused_attention():
+            return self._pass(images, sizes, staged, inserts)
+
+    def _pass(
+        self, images: Tensor, sizes: Sizes, staged: bool, inserts: Inserts | None
     ) -> tuple[Tensor, list[Tensor]]:
         if inserts:
             return features_with(self.module, images, inserts), []

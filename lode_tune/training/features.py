@@ -57,11 +57,11 @@ class Embedder:
         self._batch_size: int | None = None
 
     def __call__(self, pixels: Pixels) -> Features:
-        with arithmetic(self._train, self._device, seed=0, gradients=False):
+        with arithmetic(self._train, self._device, seed=0):
             return self._embed(pixels)
 
     def in_threads(self, reads: list[Callable[[], Pixels]], threads: int) -> Iterator[tuple[int, Features]]:
-        with arithmetic(self._train, self._device, seed=0, gradients=False):
+        with arithmetic(self._train, self._device, seed=0):
             pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
             try:
                 yield from enumerate(pool.map(lambda read: self._embed(read()), reads))

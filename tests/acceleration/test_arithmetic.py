@@ -5,6 +5,8 @@ import torch
 
 from lode_tune.acceleration.arithmetic import gpu_arithmetic
 from lode_tune.config.run import TrainConfig
+from lode_tune.models.vit import Inserts
+from tests.support import small_learner
 
 
 def settings():
@@ -38,9 +40,19 @@ def test_the_gpus_settings_hold_only_while_training(precision, flag, determinist
     }
 
 
-def test_a_pass_without_gradients_keeps_the_fused_attention():
-    with gpu_arithmetic(TrainConfig(deterministic=True), gradients=False):
-        assert settings()["fused attention"] and settings()["deterministic"] == (True, True)
+@pytest.mark.parametrize("reason", [None, "scoring", "weights", "images", "inserts"])
+def test_a_vit_keeps_the_fused_attention_unless_a_gradient_passes_through_it(reason):
+    backbone, found = small_learner("l2p").method.network.backbone, []
+    backbone.module.blocks[0].norm1.register_forward_hook(lambda *_: found.append(settings()))
+    backbone.requires_grad_(reason in ("scoring", "weights"))
+    images = torch.zeros(1, 3, *backbone.module.patch_embed.img_size, requires_grad=reason == "images")
+    inserts = Inserts(prompts=[torch.zeros(1, backbone.width)]) if reason == "inserts" else None
+    with gpu_arithmetic(TrainConfig(deterministic=True)), torch.set_grad_enabled(reason != "scoring"):
+        backbone(images, [1], inserts=inserts)
+        assert not settings()["fused attention"]
+    (during,) = found
+    assert during["fused attention"] == (reason in (None, "scoring"))
+    assert during["deterministic"] == (True, True)
 
 
 def older_flags():
