@@ -8,7 +8,7 @@ from lode_tune.results.pictures import features_name, pictured_run, read_feature
 from lode_tune.results.snapshot import StudySnapshot
 
 # A point costs about 2 ms, so a short study gets fewer of them.
-FEWEST_POINTS, TRAINED_IMAGES_A_POINT = 100, 500
+FEWEST_POINTS, FEWEST_A_CLASS, TRAINED_IMAGES_A_POINT = 100, 3, 500
 ITERATIONS = 400
 PERPLEXITY, POINTS_A_NEIGHBOUR = 30, 10
 
@@ -19,7 +19,8 @@ def map_features(snapshot: StudySnapshot) -> None:
     if not run or not found or found.mapped:
         return
     trained = snapshot.manifest.data.training_rows * snapshot.config_of(run.values).train.epochs
-    count = max(FEWEST_POINTS, len(snapshot.runs) * trained // TRAINED_IMAGES_A_POINT)
+    fewest = max(FEWEST_POINTS, FEWEST_A_CLASS * len(found.classes))
+    count = max(fewest, len(snapshot.runs) * trained // TRAINED_IMAGES_A_POINT)
     mapped = t_sne(found, count).model_dump_json()
     write_atomically(snapshot.folder.pictures / features_name(run.key), mapped)
 

@@ -12,6 +12,7 @@ from tests.support import finish, same_state, small_learner, small_stream, snaps
 
 ONE_EPOCH = {"train.epochs": 1}
 JOINED_BY_LODE = [name for name in METHODS if not find_method(name)[1].no_lode]
+WITHOUT_OLD_CLASSES = ["ewc", "lwf"]
 
 
 def histograms_of_next_task(learner):
@@ -42,7 +43,8 @@ def test_the_histograms_are_those_of_the_papers_equation_3(method, future):
 
 @pytest.mark.parametrize("name", JOINED_BY_LODE)
 def test_a_methods_terms_are_those_that_its_loss_is_made_of(name):
-    learner, handed = small_learner(name, stream=small_stream(rows=6), tasks_done=1), []
+    as_with_lode = {"method.old_in_softmax": True} if name in WITHOUT_OLD_CLASSES else {}
+    learner, handed = small_learner(name, as_with_lode, small_stream(rows=6), tasks_done=1), []
     method = learner.method
     method.new_task_loss.register_forward_hook(lambda _, __, losses: handed.append(losses.detach()))
     with learner.task(1):
@@ -50,6 +52,15 @@ def test_a_methods_terms_are_those_that_its_loss_is_made_of(name):
         method.loss(batch)
         # PASS's turned images follow the upright ones.
         torch.testing.assert_close(sum(method.new_task_terms(batch)).detach(), handed[-1][: len(batch)])
+
+
+@pytest.mark.parametrize("name", WITHOUT_OLD_CLASSES)
+def test_the_second_term_has_the_old_classes_even_where_the_loss_leaves_them_out(name):
+    learner = small_learner(name, {"method.old_in_softmax": False}, tasks_done=1)
+    with learner.task(1):
+        batch = learner.method.eval().data.batch(learner.method.training_rows())
+        on_new = learner.method.network(batch.images)[:, :4].softmax(dim=1)[:, 2:].sum(dim=1)
+        torch.testing.assert_close(learner.method.new_task_terms(batch)[1], -on_new.log())
 
 
 def test_measuring_changes_neither_the_training_nor_its_costs():
@@ -88,7 +99,20 @@ def test_a_method_that_cannot_be_measured_is_trained_all_the_same(monkeypatch, c
 @pytest.mark.parametrize("name", METHODS)
 def test_every_method_gives_its_features_with_each_class_in_turn(name):
     found = feature_points(small_learner(name, stream=small_stream(rows=4), tasks_done=1))
-    assert len(np.unique(found.points, axis=0)) == 24 and found.labels == list(range(6)) * 4
+    assert len(np.unique(found.points, axis=0)) == 24
+    assert np.sort(np.reshape(found.labels, (4, 6))).tolist() == [list(range(6))] * 4
+
+
+def test_a_sample_of_fewer_points_than_classes_reaches_the_last_task_too():
+    labels = np.repeat(np.arange(200), 5)
+    assert set(labels[pictures._class_by_class(labels)[:100]] // 20) == set(range(10))
+
+
+@pytest.mark.parametrize(("name", "passes"), [("aper", 2), ("ease", 3)])
+def test_a_method_that_passes_its_vit_several_times_shows_every_pass(monkeypatch, name, passes):
+    monkeypatch.setattr(pictures, "COMPONENTS", 1000)
+    learner = finish(small_learner(name, ONE_EPOCH, small_stream(rows=10)))
+    assert len(feature_points(learner).points[0]) == passes * learner.method.network.backbone.width
 
 
 def test_the_features_are_those_of_the_network_that_predicts(monkeypatch):

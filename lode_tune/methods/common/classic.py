@@ -99,6 +99,11 @@ class RegularisedMethod(SeenClassesMethod):
         is_old = torch.arange(logits.shape[1], device=labels.device) < old
         return exclude(logits, is_old & (labels >= old)[:, None])
 
+    def new_task_terms(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """With the old classes, as LODE would have them. Without them, the second term is always zero."""
+        logits = super().in_softmax(self.network(batch.images), batch.labels)
+        return self.new_task_loss.terms(logits, batch.labels)
+
 
 class MixingMethod(SeenClassesMethod, ExemplarMethod):
     """Shuffles exemplars in with the task's examples, and can be scored only at the task's end."""

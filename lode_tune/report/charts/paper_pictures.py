@@ -20,7 +20,7 @@ def paper_pictures(snapshot: StudySnapshot) -> Iterator[Chart]:
     subject = f"For the winner, on seed {run.seed}."
     if tasks := read_losses(snapshot, run):
         as_new = snapshot.config_of(run.values).train.future_classes == "new"
-        yield _histograms(tasks, ("Later tasks' classes count as new. " if as_new else "") + subject)
+        yield _histograms(tasks, ("Any outputs for later tasks count as new. " if as_new else "") + subject)
     if (features := read_features(snapshot, run)) and features.mapped:
         yield _feature_map(features, subject)
 
@@ -49,7 +49,7 @@ def _histograms(tasks: Sequence[LossHistograms], subject: str) -> Chart:
     sampled = any(sum(task.within_new.counts) < task.task_images for task in tasks)
     caption = (
         f"On {'a sample of ' if sampled else ''}the task's training images just before its first step, "
-        f"unweighted and without augmentation. {subject}"
+        f"without LODE's weights or augmentation. {subject}"
     )
     return Chart("loss-histograms", "The two loss terms before a task is learned", caption, drawn)
 

@@ -13,6 +13,7 @@ from lode_tune.acceleration.arithmetic import arithmetic
 from lode_tune.data.batches import to_device
 from lode_tune.data.dataset import Indices
 from lode_tune.methods.common.base import Method
+from lode_tune.methods.common.vit_method import VitMethod
 from lode_tune.models.backbones import Backbone
 from lode_tune.picture_data import FeaturePoints, Histogram, LossHistograms
 from lode_tune.training.loop.learner import Learner
@@ -82,6 +83,8 @@ def feature_points(learner: Learner) -> FeaturePoints | None:
 
 def _features(method: Method, stored: Tensor) -> Tensor:
     """From whichever backbones predict, such as a moving average's."""
+    if isinstance(method, VitMethod):  # it may pass an image through its one backbone several times
+        return method.features(method.data.unaugmented(stored)).float().cpu()
     found: dict[torch.nn.Module, Tensor] = {}
     with ExitStack() as hooks:
         for module in method.modules():
@@ -101,7 +104,7 @@ def _class_by_class(labels: Indices) -> Indices:
     for label in np.unique(labels):
         members = shuffled[labels[shuffled] == label]
         places[members] = np.arange(len(members)) / len(members)
-    return np.argsort(places, kind="stable")
+    return shuffled[np.argsort(places[shuffled], kind="stable")]
 
 
 @contextmanager
