@@ -3,6 +3,7 @@
 import hashlib
 import json
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ from lode_tune.data.readers.records import (
     columns_by_role,
     folded,
     listing_of,
+    split_meaning,
     warn_of_unused_columns,
 )
 from lode_tune.errors import InputError
@@ -51,7 +53,9 @@ def read_parquet(source: Path, files: list[Path], config: DataConfig, model: Pre
     shards: list[_Shard] = []
     records: list[Record] = []
     order: list[str] = []
-    for file, split in splits_by_file(source, files).items():
+    splits = splits_by_file(source, files)
+    is_one_split = len(set(splits.values())) == 1
+    for file, split in splits.items():
         with opened(file) as reader:
             schema = reader.schema_arrow
             shard = _Shard(file, *_input_column(file, schema), len(records))
@@ -61,7 +65,7 @@ def read_parquet(source: Path, files: list[Path], config: DataConfig, model: Pre
         if shards and shard.kind != shards[0].kind:
             raise InputError(f"{file} holds {shard.kind}, but {shards[0].file} holds {shards[0].kind}.")
         if split:
-            cells["split"] = [split] * len(table)
+            cells["split"] = _split_cells(file, split, cells.get("split", [""] * len(table)), is_one_split)
         columns = (cells.get(role, [""] * len(table)) for role in COLUMNS)
         rows = enumerate(zip(*columns, strict=True))
         records += [Record(file, "row", row, shard.start + row, *values) for row, values in rows]
@@ -85,6 +89,20 @@ def read_parquet(source: Path, files: list[Path], config: DataConfig, model: Pre
         )
 
     return dataset_of(source, listing_of(source, records, config, order), config, load, shards[0].kind)
+
+
+def _split_cells(file: Path, named: str, stated: list[str], is_one_split: bool) -> list[str]:
+    """Hugging Face calls a whole table `train`, whatever its own column says, so there the column decides."""
+    meanings = {text: meaning for text in dict.fromkeys(stated) if (meaning := split_meaning(text))}
+    if is_one_split:
+        return stated if meanings else [named] * len(stated)
+    for text, meaning in meanings.items():
+        if meaning.is_training != (named == "train"):
+            raise InputError(
+                f"{file}, row {stated.index(text)}: its split is '{text}', but the file's name says {named}. "
+                "Move such rows, or remove the column."
+            )
+    return [named] * len(stated)
 
 
 def _kind_of(column: pa.DataType) -> Kind | None:
@@ -123,7 +141,9 @@ def _names(schema: pa.Schema, column: str) -> list[str]:
     """What the numbers in a column stand for, if Hugging Face's metadata says."""
     with suppress(KeyError, TypeError, ValueError):
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-        return [str(name).strip() for name in features[column]["names"]]
+        names = [str(name).strip() for name in features[column]["names"]]
+        uses = Counter(names)  # ImageNet has two classes called crane
+        return [name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(names)]
     return []
 
 
@@ -139,9 +159,7 @@ def _cells(file: Path, table: pa.Table, column: str, names: list[str]) -> list[s
                     f"{file}, row {values.index(value)}: its {column} is {value}, but the file's metadata "
                     f"has {len(names)} names."
                 )
-            # ImageNet has two classes called crane. Hugging Face marks a hidden label as -1.
-            name = names[value] if names.count(names[value]) == 1 else f"{names[value]} ({value})"
-            texts[value] = "" if value == -1 else name
+            texts[value] = "" if value == -1 else names[value]  # Hugging Face marks a hidden label as -1
     return [texts[value] for value in values]
 
 

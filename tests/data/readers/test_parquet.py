@@ -79,6 +79,22 @@ def test_one_file_may_have_columns_for_the_split_the_domain_and_the_group(tmp_pa
     assert len(set(dataset.train.groups)) == 4
 
 
+def test_a_split_column_is_never_overruled_by_the_files_name(tmp_path, load):
+    file, split = tmp_path / "data" / "train-00000-of-00001.parquet", np.repeat(["train", "test"], 12)
+    write_vectors(file, split=split)
+    assert load().fingerprint == load(file.relative_to(tmp_path)).fingerprint and len(load().test) == 12
+    write_vectors(tmp_path / "data" / "test-00000-of-00001.parquet")
+    with pytest.raises(InputError, match="row 12: its split is 'test', but the file's name says train"):
+        load()
+    write_vectors(file, split=["Training"] * 24)
+    assert len(load().train) == len(load().test) == 24
+
+
+def test_classes_of_one_name_keep_their_places(tmp_path, load):
+    write_vectors(tmp_path / "train.parquet", ["crane", "crane", "ant"])
+    assert load().classes == ("crane (0)", "crane (1)", "ant")
+
+
 def changed(values, row, value):
     return [value if index == row else each for index, each in enumerate(values.tolist())]
 
