@@ -132,6 +132,7 @@ class DataRecord(Record):
     test_rows: int
     names: list[str] = []  # with class_order: per_seed, what is shuffled: the classes in use, or the domains
     copied_test_images: int | None = None  # equal to a training image; None where they were not counted
+    tested_in_trained_groups: int = 0  # test images whose group, such as a patient, is trained on too
     known_as: str | None = None  # which of the published data sets of one name it is
 
 

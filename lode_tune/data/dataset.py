@@ -89,6 +89,7 @@ class Dataset:
     pretrained: Pretrained | None = None  # the model that the images are for
     known_as: str | None = None  # which of the published data sets of one name it is
     has_archives_split: bool = False  # from the lists that lie beside its images
+    tested_in_trained_groups: int = 0  # rows of a given test split whose named group is in training too
 
     @property
     def pretrained_record(self) -> PretrainedRecord | None:
@@ -137,6 +138,9 @@ def assemble(
         _require_domains(
             source, train.domains[np.isin(train.labels, labels_in_use(classes, config))], domains
         )
+    shared = 0
+    if test is not None and test.groups is not None and train.groups is not None:
+        shared = int(np.isin(test.groups, train.groups).sum())
     train = _with_digests(train)
     if test is None:
         log.info("%s: a fixed quarter of each class is held out as the test split.", source)
@@ -148,7 +152,7 @@ def assemble(
         raise InputError(
             f"{source}: the training split has {trained}, but the test split has {tested}. Make them alike."
         )
-    return Dataset(train, test, classes, domains=domains)
+    return Dataset(train, test, classes, domains=domains, tested_in_trained_groups=shared)
 
 
 def _require_domains(source: object, trained: Indices, names: tuple[str, ...]) -> None:

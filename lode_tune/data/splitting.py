@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +54,9 @@ def stratified_sample(strata: Indices, groups: Indices, share: float, seed: int 
     for rows in copies:
         if (sample.counts[strata[rows]] < sample.wanted[strata[rows]]).any():
             sample.offer(rows)
-    for rows in sorted(copies, key=len):
+    # A seed draws among the groups of ordinary size, or every search would have the smallest to validate on.
+    ordinary = 0 if seed is None or not copies else 2 * median(map(len, copies))
+    for rows in sorted(copies, key=lambda rows: max(len(rows), ordinary)):
         if not sample.counts[strata[rows]].all():
             sample.offer(rows, even_if_too_many=True)
     return sample.chosen

@@ -27,7 +27,7 @@ WEAK_CORRELATION = 0.3
 
 def result_warnings(snapshot: StudySnapshot) -> list[str]:
     """The doubts about the test accuracy itself. They accompany that number wherever it is shown."""
-    found = [*_other_numerics(snapshot), *_failure(snapshot), *_copied_test_images(snapshot)]
+    found = [*_other_numerics(snapshot), *_failure(snapshot), *_test_images_known(snapshot)]
     found += [*_below_the_start(snapshot), *_failed_best_config(snapshot), *_consultations(snapshot)]
     if best := snapshot.best:
         found += [*_edges(snapshot, best), *_newest_task(snapshot, best), *_disagreement(snapshot, best)]
@@ -81,11 +81,16 @@ def _failure(snapshot: StudySnapshot) -> Iterator[str]:
         yield f"The search has failed: {failure}. Check the learning rate's range, the epochs and the labels."
 
 
-def _copied_test_images(snapshot: StudySnapshot) -> Iterator[str]:
+def _test_images_known(snapshot: StudySnapshot) -> Iterator[str]:
     data = snapshot.manifest.data
     if copies := data.copied_test_images:
         verb = "is a copy of a training image" if copies == 1 else "are copies of training images"
         yield f"{copies:,} of the {data.test_rows:,} test images {verb}, which inflates the test accuracy."
+    if shared := data.tested_in_trained_groups:
+        yield (
+            f"For {shared:,} of the {data.test_rows:,} test images, their group is in the training split "
+            "too, which may inflate the test accuracy."
+        )
 
 
 def _below_the_start(snapshot: StudySnapshot) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -41,7 +41,7 @@ from lode_tune.study.starting_values import earlier_studies
 from lode_tune.training.costs import with_backbone_cost
 from lode_tune.training.features import with_random_features
 from lode_tune.training.inputs import read_sources, warn_of_other_numerics
-from lode_tune.training.preflight import review
+from lode_tune.training.preflight import require_a_scoring, review
 from lode_tune.training.settling import fitted_space, resolve
 from lode_tune.training.setup import Setup
 from lode_tune.training.step_options import settle_step_options
@@ -122,6 +122,15 @@ class Prepared(Checked):
         )
         return search_stream(self.tuning_dataset, data, protocol.first_tasks)
 
+    def shortened_setups(self) -> Iterator[Setup]:
+        """Under `first_tasks`, a seed's own stream may be far shorter than another's."""
+        config = self.config
+        if config.train.evaluate_every and config.search.protocol.first_tasks and config.data.per_seed_fields:
+            for each in dict.fromkeys([None, *config.searches]):
+                search = config.of_search(each).search
+                for seed in (search.training_seed, *search.confirmation_seeds):
+                    yield self.setup.on(self.stream(False, seed, each))
+
     @property
     def trials(self) -> int:
         return trial_budget(self.config, self.dimensions)
@@ -190,6 +199,7 @@ class Prepared(Checked):
                 validation_rows=len(stream.scored),
                 test_rows=int(np.isin(self.dataset.test.labels, order).sum()),
                 copied_test_images=copied_test_images(self.dataset, data),
+                tested_in_trained_groups=self.dataset.tested_in_trained_groups,
                 known_as=self.dataset.known_as,
             ),
             pretrained=self.dataset.pretrained_record,
@@ -259,6 +269,7 @@ def with_data(checked: Mapping[str | None, Checked]) -> dict[str | None, Prepare
             tuning_dataset=tuning_dataset,
         )
         review([setup.on(one.stream(False)), setup], dimensions)
+        require_a_scoring(one.shortened_setups(), dimensions)
         check_varied(settled.run_config(), settled.replay.vary, dimensions, one.check, each.document)
     return prepared
 

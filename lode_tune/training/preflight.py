@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import psutil
@@ -72,7 +72,7 @@ def review(setups: Sequence[Setup], dimensions: Sequence[Dimension] = ()) -> Non
     except ValueError as error:
         raise InputError(str(error)) from None
     _require_room_in_total_bytes(setups, dimensions)
-    _require_a_scoring(setups, dimensions)
+    require_a_scoring(setups, dimensions)
     if rows := _starved_batch(setups):
         cautions["train.batch_size"] = (
             f"an epoch ends on a batch of {rows} images. Such small images leave batch norm too few values, "
@@ -136,14 +136,18 @@ def _require_room_in_total_bytes(setups: Sequence[Setup], dimensions: Sequence[D
         )
 
 
-def _require_a_scoring(setups: Sequence[Setup], dimensions: Sequence[Dimension]) -> None:
-    if every := setups[0].config.train.evaluate_every:
-        points = [{}, *corners(list(dimensions))]
-        fewest = min(sum(setup.with_values(point).batches_by_task()) for point in points for setup in setups)
-        if fewest < every:
-            raise InputError(
-                f"train.evaluate_every is {every:,}, but a run has only {fewest:,} batches. Lower it."
-            )
+def require_a_scoring(setups: Iterable[Setup], dimensions: Sequence[Dimension]) -> None:
+    runs = [
+        (sum(setup.with_values(point).batches_by_task()), every)
+        for setup in setups
+        if (every := setup.config.train.evaluate_every)
+        for point in [{}, *corners(list(dimensions))]
+    ]
+    fewest, every = min(runs, default=(0, 0))
+    if fewest < every:
+        raise InputError(
+            f"train.evaluate_every is {every:,}, but a run has only {fewest:,} batches. Lower it."
+        )
 
 
 def _starved_batch(setups: Sequence[Setup]) -> int | None:

@@ -79,9 +79,14 @@ def test_an_image_with_very_many_copies_does_not_swamp_the_sample(seed):
     assert chosen.sum() == chosen[:100].sum() == 50
 
 
-def test_a_class_gives_its_smallest_group_where_all_exceed_its_share():
-    groups = np.repeat([7, 8, 9], [9, 5, 6])
-    assert groups[stratified_sample(np.zeros(20, int), groups, 0.05, 0)].tolist() == [8] * 5
+def test_a_class_gives_one_group_of_ordinary_size_where_all_exceed_its_share():
+    groups = np.repeat([6, 7, 8, 9], [30, 9, 5, 6])
+
+    def taken(seed):
+        return tuple(groups[stratified_sample(np.zeros(50, int), groups, 0.02, seed)])
+
+    assert set(map(taken, range(30))) == {(7,) * 9, (8,) * 5, (9,) * 6}
+    assert taken(None) == (8,) * 5
 
 
 def test_features_and_mapped_images_are_split_as_the_images_with_no_pixel_read(arrays, monkeypatch):

@@ -118,6 +118,12 @@ def test_the_finalists_scores_explain_a_winner_that_did_not_score_highest(tmp_pa
     assert re.search(r"disagree widely on trial \d, .* 87.06, 12.00 and 12.00", text)
 
 
+def test_groups_on_both_sides_of_the_test_split_are_warned_of_beside_the_result(sound):
+    study = with_manifest(sound, data=sound.manifest.data.model_copy(update={"tested_in_trained_groups": 12}))
+    (warning,) = set(result_warnings(study)) - set(result_warnings(sound))
+    assert warning.startswith("For 12 of the") and "their group is in the training split" in warning
+
+
 def test_copied_test_images_are_warned_of_beside_the_result(sound, tmp_path):
     study = with_manifest(sound, data=sound.manifest.data.model_copy(update={"copied_test_images": 12}))
     warning = f"12 of the {sound.manifest.data.test_rows} test images are copies of training images"

@@ -199,3 +199,13 @@ def test_a_comparison_survives_a_stop_and_its_exports_rerun(tmp_path, cli, scena
     assert first != second and (
         first == study.model.classes if scenario == "class" else sorted(first) == list(DOMAINS)
     )
+
+
+def test_every_seeds_first_tasks_must_be_long_enough_to_be_scored(tmp_path):
+    search = {"protocol": {"first_tasks": 1}, "space": {"train.lr": [0.03, 0.1]}, "repeats": "per_seed"}
+    file = write_study(tmp_path, data={"scenario": "blurry"}, lode=None, search=search | {"finalists": 2})
+    prepared = prepare(file, {"train.evaluate_every": 1})[None]
+    fewest = min(sum(setup.batches_by_task()) for setup in prepared.shortened_setups())
+    assert fewest < sum(prepared.setup.on(prepared.stream(False)).batches_by_task())
+    with pytest.raises(lode_tune.InputError, match=f"a run has only {fewest} batches"):
+        prepare(file, {"train.evaluate_every": fewest + 1})

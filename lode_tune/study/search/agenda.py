@@ -158,7 +158,8 @@ class Agenda:
         snapshot, finalists = self.snapshot, self._finalists[search]
         if confirmed := snapshot.confirmed(finalists, search):
             return confirmed[0]
-        cause = next(run.reason for run in snapshot.confirmations(finalists[0], search) if run and run.reason)
+        reasons = (run.reason for run in snapshot.confirmations(finalists[0], search) if run and run.reason)
+        cause = next(reasons, "it ended before its first scoring, so lower train.evaluate_every")
         raise StudyError(
             f"every finalist{_of(search)} failed on a confirmation seed ({cause}). Raise search.finalists."
         )

@@ -145,6 +145,8 @@ def test_groups_are_part_of_the_data_but_are_no_copies(tmp_path, listed, warning
     grouped = listed(table(rows, "path,label,group,split"))
     assert "line 21: the group 'a6' is in the training split too" in warnings()
     assert copied_test_images(grouped, DataConfig(source=".")) == 0
+    trained = {row[2] for row in rows if row[3] == "train"}
+    assert grouped.tested_in_trained_groups == sum(row[3] == "test" and row[2] in trained for row in rows) > 0
     assert listed(table(rows, "path,label,video,split")).fingerprint != grouped.fingerprint
     assert "not using the column(s) video" in warnings()
 
