@@ -27,7 +27,7 @@ class TaskResult(BaseModel):
         tuple[int, float]
     ] = []  # the batches since the sequence began, and the pooled accuracy then
     boundary_seconds: float = 0.0  # the part of `train_seconds` before the first step and after the last
-    class_hits: list[tuple[int, int]] = []  # after the first task only: each class's hits, and its images
+    class_hits: list[tuple[int, int]] = []  # each class's hits and images, where a search is judged by them
     hits: dict[str, str] = {}  # in the latest result only; see image_hits.py
     class_accuracies: list[float] = []  # in a blurry stream only: on each class so far
     novel_accuracy: float | None = None  # with data.shots only: pooled over the tasks after the first

@@ -1,6 +1,7 @@
 """Every method is scored by one rule, and a verdict respects the test set's own noise."""
 
 import time
+from types import SimpleNamespace
 from typing import get_args
 
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 import torch
 from scipy import stats
 
+from lode_tune import load_config
 from lode_tune.config.study_file import Objective
+from lode_tune.data.sources import load_dataset
 from lode_tune.image_hits import after_task, pack, unpack
 from lode_tune.metrics import matrix, summarise
 from lode_tune.report.comparison.frames import pairs_frame
@@ -16,9 +19,10 @@ from lode_tune.report.comparison.tables import ranking_table
 from lode_tune.report.comparison.verdict import Ranking
 from lode_tune.report.sentences import opening_sentence
 from lode_tune.results.export.best_yaml import build_export
-from lode_tune.results.image_noise import sign_test
+from lode_tune.results.image_noise import search_failure, sign_test
 from lode_tune.training.loop import stepping
 from lode_tune.training.loop.learner import Learner
+from lode_tune.training.settling import resolve
 from lode_tune.training.setup import Setup
 from tests.report.sample_studies import entries, sound_study, with_run
 from tests.support import finish, small_config, small_learner, small_stream
@@ -117,6 +121,16 @@ def with_first_task(study, class_hits):
         first = run.history[0].model_copy(update={"class_hits": class_hits})
         study = with_run(study, run.key, history=[first, *run.history[1:]])
     return study
+
+
+@pytest.mark.parametrize(("lr", "failed"), [(0.1, False), (1e-9, True)])
+def test_a_blurry_stream_is_judged_by_more_than_its_first_task(lr, failed):
+    data = {"source": "digits", "scenario": "blurry"}
+    config = load_config({"data": data, "method": {"name": "er"}, "train": {"lr": lr}})
+    dataset = load_dataset(config.data)
+    runs = [finish(Learner(resolve(config, dataset, {}, [seed]), seed)) for seed in (1, 2, 3)]
+    assert search_failure([SimpleNamespace(history=run.history[:1]) for run in runs])
+    assert bool(search_failure(runs)) == failed
 
 
 @pytest.mark.parametrize(

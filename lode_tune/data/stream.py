@@ -14,7 +14,14 @@ from lode_tune.data.kinds import Kind
 from lode_tune.data.mapped import Images, MappedImages, pieces
 from lode_tune.data.model_input import COLOURS, Normalisation, Pretrained, chosen_normalisation
 from lode_tune.data.splitting import stratified_sample
-from lode_tune.data.stream_draws import Draw, blurred, few_shot, long_tailed, with_wrong_labels
+from lode_tune.data.stream_draws import (
+    Draw,
+    blurred,
+    few_shot,
+    long_tailed,
+    with_wrong_labels,
+    with_wrong_validation_labels,
+)
 from lode_tune.data.task_order import class_order, divide, domain_order, ranges_of, tail_ranks, task_classes
 from lode_tune.errors import InputError
 
@@ -147,7 +154,7 @@ def search_stream(dataset: Dataset, config: DataConfig, first_tasks: int | None 
     if config.label_noise and not config.clean_validation:
         # Not by the run's seed: a finalist's several runs would then average the noise out.
         generator = Draw.VALIDATION_NOISE.on(config.split_seed)
-        scored = with_wrong_labels(scored, whole.classes, config.label_noise, generator, "validation")
+        scored = with_wrong_validation_labels(scored, len(whole.classes), config.label_noise, generator)
     stream = _drawn(replace(whole, scored=replace(scored, mislabelled=None)), ~held, dataset, config)
     train, scored = (rows.take(stream.owners(rows) < count) for rows in (stream.train, stream.scored))
     first = replace(
@@ -222,7 +229,7 @@ def _drawn(whole: Stream, kept: NDArray[np.bool_], dataset: Dataset, config: Dat
             )
         rows = few_shot(rows, classes, len(whole.tasks[0]), config.shots, seed)
     if config.label_noise:
-        rows = with_wrong_labels(rows, classes, config.label_noise, Draw.NOISE.on(seed), "training")
+        rows = with_wrong_labels(rows, classes, config.label_noise, Draw.NOISE.on(seed))
     stream = replace(whole, train=rows, is_few_shot=bool(config.shots))
     if config.blurry:
         rows = blurred(rows, len(classes), len(whole.tasks), config.blurry, seed)

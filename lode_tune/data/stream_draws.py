@@ -9,10 +9,11 @@ import numpy as np
 from numpy.random import RandomState
 
 from lode_tune.config.stream_fields import Blurry
-from lode_tune.data.dataset import Indices, Rows
+from lode_tune.data.dataset import Indices, Mask, Rows
 from lode_tune.errors import InputError
 
 ROUNDING = 1e-9  # so that a product such as 0.29 × 100 is not floored to 28
+NEGLIGIBLE_SHARE = 0.05
 
 
 class Draw(IntEnum):
@@ -47,29 +48,51 @@ def few_shot(rows: Rows, classes: Sequence[str], base_classes: int, shots: int, 
     return rows.take((rows.labels < base_classes) | is_shot)
 
 
-def with_wrong_labels(
-    rows: Rows, classes: Sequence[str], rate: float, generator: RandomState, split: str
-) -> Rows:
+def with_wrong_labels(rows: Rows, classes: Sequence[str], rate: float, generator: RandomState) -> Rows:
     """In each class, the nearest whole number to `rate` of the examples get one of the other labels."""
     sizes = np.bincount(rows.labels, minlength=len(classes))
     counts = np.rint(rate * sizes)
     if len(lost := np.flatnonzero((counts == sizes) & (sizes > 0))):
         raise InputError(
             f"data.label_noise: at {rate:g}, class '{classes[lost[0]]}' would lose all of its "
-            f"{sizes[lost[0]]} {split} image(s) to other labels. Lower it, or give the class more."
+            f"{sizes[lost[0]]} training image(s) to other labels. Lower it, or give the class more."
         )
+    rows = _in_no_telling_order(rows)
+    wrong = _places_in_class(rows.labels, generator) < counts[rows.labels]
+    return _relabelled(rows, wrong, len(classes), generator)
+
+
+def with_wrong_validation_labels(rows: Rows, classes: int, rate: float, generator: RandomState) -> Rows:
+    """The rate holds over all of them, as a class's own few could round to none. Each keeps a true label."""
+    rows = _in_no_telling_order(rows)
+    places, sizes = _places_in_class(rows.labels, generator), np.bincount(rows.labels)[rows.labels]
+    in_turn = np.argsort(places - rate * sizes, kind="stable")
+    wanted = round(rate * len(rows))
+    chosen = in_turn[(places < sizes - 1)[in_turn]][:wanted]
+    if len(chosen) < wanted:
+        raise InputError(
+            f"data.label_noise: at {rate:g}, a class would lose all of its validation images to other "
+            "labels. Lower it, raise data.validation, or set data.clean_validation to true."
+        )
+    return _relabelled(rows, np.isin(np.arange(len(rows)), chosen), classes, generator)
+
+
+def _in_no_telling_order(rows: Rows) -> Rows:
     # A folder's examples are sorted by class, so their positions would give the true labels away.
     # The order is the same on every seed, so that the seeds can share one copy of the images.
-    rows = rows.take(Draw.ORDER.on(0).permutation(len(rows)))
-    wrong = _places_in_class(rows.labels, generator) < counts[rows.labels]
-    others = (rows.labels + generator.randint(1, len(classes), len(rows))) % len(classes)
+    return rows.take(Draw.ORDER.on(0).permutation(len(rows)))
+
+
+def _relabelled(rows: Rows, wrong: Mask, classes: int, generator: RandomState) -> Rows:
+    others = (rows.labels + generator.randint(1, classes, len(rows))) % classes
     return replace(rows, labels=np.where(wrong, others, rows.labels), mislabelled=wrong)
 
 
 def blurred(rows: Rows, classes: int, tasks: int, blurry: Blurry, seed: int) -> Rows:
     """Si-Blurry: Moon et al., ICCV 2023. The classes with the lowest labels are the disjoint ones."""
     generator, disjoint = Draw.BLUR.on(seed), math.floor(classes * blurry.disjoint + ROUNDING)
-    if classes % tasks == 0:  # otherwise the authors' rounding would leave classes out
+    # Elsewhere the authors' rounding would leave classes out, or give quite another share than was asked for.
+    if classes % tasks == 0 and disjoint % tasks < NEGLIGIBLE_SHARE * classes:
         disjoint -= disjoint % tasks
     sizes = [_cut(count, tasks, generator) for count in (disjoint, classes - disjoint)]
     owners = np.concatenate([np.repeat(np.arange(tasks), each) for each in sizes])[rows.labels]

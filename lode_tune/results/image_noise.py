@@ -93,14 +93,18 @@ def search_failure(runs: Sequence[Run]) -> str | None:
 
     Its validation scores won't do: the best of many guessers is above chance on the images that chose it.
     """
-    firsts = [run.history[0].class_hits for run in runs]
-    if not firsts or min(map(len, firsts)) < 2:
+    judged = [
+        [_against_chance(each.class_hits) for each in run.history if each.class_hits[1:]] for run in runs
+    ]
+    if not judged or not all(judged):
         return None
-    accuracy, chance, needed = np.mean([_against_chance(first) for first in firsts], axis=0)
+    best = [max(tasks, key=lambda task: task[0] - task[2]) for tasks in judged]
+    accuracy, chance, needed = np.mean(best, axis=0)
     if accuracy >= needed:
         return None
+    task = "any task" if any(tasks[1:] for tasks in judged) else "the first task"
     return (
-        f"even its winner has not clearly learned the first task, with {100 * accuracy:.1f}% right for each "
+        f"even its winner has not clearly learned {task}, with {100 * accuracy:.1f}% right for each "
         f"class on average, where chance is {100 * chance:.1f}%"
     )
 

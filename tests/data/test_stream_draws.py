@@ -7,9 +7,11 @@ import pytest
 
 import lode_tune
 from lode_tune.config.data_fields import DataConfig
+from lode_tune.config.stream_fields import Blurry
 from lode_tune.data.dataset import Dataset, Rows
 from lode_tune.data.kinds import Kind
 from lode_tune.data.stream import final_stream, require_test_rows, search_stream
+from lode_tune.data.stream_draws import blurred
 from lode_tune.errors import InputError
 
 STREAMS = {
@@ -152,6 +154,24 @@ def test_validation_has_one_noise_for_each_split_unless_it_is_clean():
     assert clean.train.mislabelled.mean() == 0.4
 
 
+@pytest.mark.parametrize("rate", [0.1, 0.2, 0.4])
+def test_validation_is_as_noisy_with_two_images_a_class(rate):
+    stream = search_stream(numbered(), data(label_noise=rate, validation=0.05))
+    is_wrong = stream.scored.labels != true_classes(stream.scored)
+    assert is_wrong.mean() == rate and len(set(stream.scored.labels[~is_wrong])) == 20
+
+
+@pytest.mark.parametrize(
+    ("classes", "tasks", "share", "disjoint"), [(100, 5, 0.53, 50), (10, 10, 0.5, 5), (10, 5, 0.9, 9)]
+)
+def test_the_disjoint_classes_are_about_as_many_as_were_asked_for(classes, tasks, share, disjoint):
+    dataset, spread = numbered(classes), set()
+    for seed in range(20):
+        rows = blurred(dataset.train, classes, tasks, Blurry(disjoint=share, moved=1), seed)
+        spread |= {label for label in range(classes) if len(set(rows.tasks[rows.labels == label])) > 1}
+    assert spread == set(range(disjoint, classes))
+
+
 def test_under_noise_an_examples_position_says_nothing_of_its_true_class():
     rows = final_stream(numbered(), data(label_noise=0.4)).train
     assert abs(np.corrcoef(np.arange(len(rows)), true_classes(rows))[0, 1]) < 0.15  # four deviations
@@ -167,11 +187,11 @@ def test_a_blurry_stream_moves_only_its_share_of_the_blurry_classes():
 
     labels, moves = numbered().train.labels, []
     for seed in SEEDS:
-        still, blurred = owners(seed, 0), owners(seed, 0.1)
+        still, moved = owners(seed, 0), owners(seed, 0.1)
         assert all(len(set(still[labels == label])) == 1 for label in range(20))
         disjoint = np.random.RandomState(seed).permutation(20)[:10]
-        assert all(len(set(blurred[labels == label])) == 1 for label in disjoint)
-        moves.append(sum(40 - np.bincount(blurred[labels == label]).max() for label in range(20)))
+        assert all(len(set(moved[labels == label])) == 1 for label in disjoint)
+        moves.append(sum(40 - np.bincount(moved[labels == label]).max() for label in range(20)))
     assert 20 < max(moves) <= 40  # a tenth of 400, of which some return to their own task
 
 
@@ -190,7 +210,7 @@ def test_a_blurry_stream_shows_every_image_and_never_begins_with_an_empty_task(d
     [
         ({"shots": 31}, "class '0' has only 30 training image"),
         ({"shots": 5, "tasks": 1}, "there is only one"),
-        ({"label_noise": 0.96}, "class '0' would lose all of its 10 validation image"),
+        ({"label_noise": 0.96}, "a class would lose all of its validation images"),
         ({"label_noise": 0.6, "long_tail": {}}, "would lose all of its 1 training image"),
     ],
 )

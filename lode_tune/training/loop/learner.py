@@ -100,6 +100,8 @@ class Learner:
         self.last_phases, warmup_seconds = loop.phases, sum(phase.warmup_seconds for phase in loop.phases)
         seconds -= loop.scoring_seconds + warmup_seconds
         within_new, new_old = self.method.new_task_loss.mean_terms()
+        # The first task of these streams may hold too few images for any learner.
+        is_judged = index == 0 or self.config.data.blurry or self.config.data.long_tail
         earlier_hits = self.history[-1].hits if self.history else {}
         self.history[-1:] = [result.model_copy(update={"hits": {}}) for result in self.history[-1:]]
         self.history.append(
@@ -115,7 +117,7 @@ class Learner:
                 train_seconds=seconds,
                 boundary_seconds=seconds
                 - sum(phase.seconds for phase in loop.phases if not phase.has_own_loss),
-                class_hits=[] if index else hits_by_class(scores, self.stream),
+                class_hits=hits_by_class(scores, self.stream) if is_judged else [],
                 hits=after_task(
                     earlier_hits,
                     scores.hits,
