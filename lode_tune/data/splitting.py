@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from lode_tune.data.mapped import Images
 from lode_tune.errors import InputError
 
 Indices = NDArray[np.int64]
+SPARED = 1 / 3  # of a stratum, in one group
 
 
 def digests_of(images: Images) -> Indices:
@@ -54,9 +54,8 @@ def stratified_sample(strata: Indices, groups: Indices, share: float, seed: int 
     for rows in copies:
         if (sample.counts[strata[rows]] < sample.wanted[strata[rows]]).any():
             sample.offer(rows)
-    # A seed draws among the groups of ordinary size, or every search would have the smallest to validate on.
-    ordinary = 0 if seed is None or not copies else 2 * median(map(len, copies))
-    for rows in sorted(copies, key=lambda rows: max(len(rows), ordinary)):
+    # A seed draws among the groups that can be spared, or every search would validate on the smallest.
+    for rows in sorted(copies, key=len if seed is None else lambda rows: max(sample.share_of(rows), SPARED)):
         if not sample.counts[strata[rows]].all():
             sample.offer(rows, even_if_too_many=True)
     return sample.chosen
@@ -108,6 +107,11 @@ class _Sample:
     def add(self, rows: Indices) -> None:
         self.chosen[rows] = True
         np.add.at(self.counts, self.strata[rows], 1)
+
+    def share_of(self, group: Indices) -> float:
+        """The most that it holds of any stratum."""
+        touched, added = np.unique(self.strata[group], return_counts=True)
+        return float((added / self.sizes[touched]).max())
 
     def offer(self, group: Indices, even_if_too_many: bool = False) -> None:
         """Add a group if that brings its strata nearer to their shares, and leaves each some rows."""

@@ -89,6 +89,11 @@ def test_a_class_gives_one_group_of_ordinary_size_where_all_exceed_its_share():
     assert taken(None) == (8,) * 5
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_the_larger_of_two_groups_is_left_to_train_on(seed):
+    assert stratified_sample(np.zeros(200, int), np.repeat([1, 2], [24, 176]), 0.05, seed).sum() == 24
+
+
 def test_features_and_mapped_images_are_split_as_the_images_with_no_pixel_read(arrays, monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES_IN_MEMORY", 0)
     numbers, data = np.arange(120) % 40, section(normalise="none")

@@ -22,6 +22,7 @@ from lode_tune.data.mapped import Images
 from lode_tune.data.model_input import Pretrained
 from lode_tune.data.readers.cache import Decoded
 from lode_tune.data.readers.decoding import Decoder, decoded_once
+from lode_tune.data.readers.folder_names import split_name
 from lode_tune.data.readers.image_files import Packed
 from lode_tune.data.readers.listed import dataset_of
 from lode_tune.data.readers.parquet_files import opened, splits_by_file
@@ -32,7 +33,6 @@ from lode_tune.data.readers.records import (
     columns_by_role,
     folded,
     listing_of,
-    split_meaning,
     warn_of_unused_columns,
 )
 from lode_tune.errors import InputError
@@ -93,11 +93,16 @@ def read_parquet(source: Path, files: list[Path], config: DataConfig, model: Pre
 
 def _split_cells(file: Path, named: str, stated: list[str], is_one_split: bool) -> list[str]:
     """Hugging Face calls a whole table `train`, whatever its own column says, so there the column decides."""
-    meanings = {text: meaning for text in dict.fromkeys(stated) if (meaning := split_meaning(text))}
-    if is_one_split:
-        return stated if meanings else [named] * len(stated)
+    texts = [text for text in dict.fromkeys(stated) if text]
+    if is_one_split and (texts[1:] or any(map(split_name, texts))):
+        return stated
+    meanings = {text: meaning for text in texts if (meaning := split_name(text))}
+    is_mixed = len({meaning.preference for meaning in meanings.values()}) > 1
+    own = split_name(named)
     for text, meaning in meanings.items():
-        if meaning.is_training != (named == "train"):
+        if own and (
+            meaning.is_training != own.is_training or (is_mixed and meaning.preference != own.preference)
+        ):
             raise InputError(
                 f"{file}, row {stated.index(text)}: its split is '{text}', but the file's name says {named}. "
                 "Move such rows, or remove the column."

@@ -90,6 +90,22 @@ def test_a_split_column_is_never_overruled_by_the_files_name(tmp_path, load):
     assert len(load().train) == len(load().test) == 24
 
 
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"train": ["train2017", "val2017"]}, "row 0: its split is 'train2017'"),
+        ({"train": [0, 2]}, "row 0: its split is '0'"),
+        ({"train": ["train", "test_seen"], "test": ["test"] * 2}, "row 12: its split is 'test_seen', but"),
+        ({"train": ["train"] * 2, "test": ["test", "val"]}, "row 12: its split is 'val', but"),
+    ],
+)
+def test_a_split_column_that_cannot_be_followed_is_refused(tmp_path, load, files, message):
+    for name, splits in files.items():
+        write_vectors(tmp_path / f"{name}.parquet", split=np.repeat(splits, 12))
+    with pytest.raises(InputError, match=message):
+        load()
+
+
 def test_classes_of_one_name_keep_their_places(tmp_path, load):
     write_vectors(tmp_path / "train.parquet", ["crane", "crane", "ant"])
     assert load().classes == ("crane (0)", "crane (1)", "ant")
