@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import PurePath
 from typing import Any, Literal
@@ -88,7 +89,18 @@ class EarlierStudy(Record):
     data_name: str = ""  # the last part of that data's source
     classes: list[int | str] | None = None  # its data.classes
     earlier: list["EarlierStudy"] = []  # those whose values it kept or started from
-    shares_data: bool = False  # it, or one of those, may have been tuned on the data that is tested here
+    shares_data: bool = False  # it may have been tuned on the data that is tested here
+
+
+def with_ancestors(studies: Iterable[EarlierStudy]) -> list[EarlierStudy]:
+    """Each once, though several ways may lead to it."""
+    found = (each for study in studies for each in (study, *with_ancestors(study.earlier)))
+    return list({(each.source, each.data, each.trials): each for each in found}.values())
+
+
+def effort(studies: Iterable[EarlierStudy]) -> int:
+    """The trials of these studies and of all those behind them."""
+    return sum(each.trials - effort(each.earlier) for each in with_ancestors(studies))
 
 
 class SearchRecord(Record):

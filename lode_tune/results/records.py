@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from lode_tune.config.card_record import CardRecord
-from lode_tune.config.evidence import DataRecord, EarlierStudy, PretrainedRecord, SpaceChange
+from lode_tune.config.evidence import DataRecord, EarlierStudy, PretrainedRecord, SpaceChange, with_ancestors
 from lode_tune.config.numerics import Numerics
 from lode_tune.config.parsing import Placement
 from lode_tune.config.run import ResourcesConfig
@@ -71,11 +71,18 @@ class Manifest(Stored):
         return [*self.start_from, *filter(None, [self.inherited])]
 
     @property
-    def protocol_label(self) -> str:
-        """A protocol that keeps data from the search holds only in part if an earlier study has seen it."""
-        label = self.config.search.protocol.label
-        is_weakened = label != "whole" and any(each.shares_data for each in self.earlier_studies)
-        return f"{label} and inherited" if is_weakened else label
+    def tuned_on_its_data(self) -> list[str]:
+        """The names of the earlier studies that may have seen the data on which this one is tested."""
+        studies = with_ancestors(self.earlier_studies)
+        return [each.source for each in studies if each.shares_data or each.data == self.data.fingerprint]
+
+    @property
+    def tuning(self) -> str:
+        """What the values have seen of the data. An earlier study may have seen what the protocol hides."""
+        search, is_seen = self.config.search, bool(self.tuned_on_its_data)
+        if self.inherited and not (search.space or self.space_changes):
+            return "inherited" if is_seen else "other data"
+        return search.protocol.label + " and inherited" * (is_seen and search.protocol.label != "whole")
 
 
 class Environment(Stored):

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from lode_tune.config.data_fields import DataConfig
-from lode_tune.config.evidence import EarlierStudy, Evidence
+from lode_tune.config.evidence import EarlierStudy, Evidence, effort
 from lode_tune.config.parsing import Document
 from lode_tune.config.run import RunConfig
 from lode_tune.config.study_file import StudyConfig
@@ -39,7 +39,7 @@ def read_earlier(place: Path) -> tuple[RunConfig, EarlierStudy]:
 
 
 def inherited_values(config: StudyConfig, document: Document) -> EarlierStudy | None:
-    """The tuned values that a study takes as they are from the export that it extends."""
+    """The export that a study extends, with the tuned values that it takes from there as they are."""
     if (exported := document.exported) is None:
         return None
     try:
@@ -48,21 +48,21 @@ def inherited_values(config: StudyConfig, document: Document) -> EarlierStudy | 
         problem = f"the evidence in {exported.path} is damaged. `lode-tune verify` says where."
         raise document.refuse("extends", problem) from None
 
-    def kept(values: dict[str, Any]) -> dict[str, Any]:
-        same = {path: value for path, value in values.items() if config.value_at(path) == value}
-        return {path: value for path, value in same.items() if path not in config.search.space}
+    def same(values: dict[str, Any]) -> dict[str, Any]:
+        return {path: value for path, value in values.items() if config.value_at(path) == value}
 
     older = evidence.protocol.inherited
-    own, handed_on = kept(evidence.winner.params), kept(older.values if older else {})
+    own, handed_on = same(evidence.winner.params), same(older.values if older else {})
     study = _of_export(Path(exported.path), evidence, exported.data) if own else older
-    return study.model_copy(update={"values": handed_on | own}) if study and (own or handed_on) else None
+    # A value that is searched again is not kept, but it is tried first, so its study still counts.
+    kept = {path: value for path, value in (handed_on | own).items() if path not in config.search.space}
+    return study.model_copy(update={"values": kept}) if study and (own or handed_on) else None
 
 
 def held_against(study: EarlierStudy, dataset: Dataset, data: DataConfig) -> EarlierStudy:
     """With `shares_data` set for a new study that is tested on this data."""
     earlier = [held_against(each, dataset, data) for each in study.earlier]
-    shares = _may_share(study, dataset, data) or any(each.shares_data for each in earlier)
-    return study.model_copy(update={"earlier": earlier, "shares_data": shares})
+    return study.model_copy(update={"earlier": earlier, "shares_data": _may_share(study, dataset, data)})
 
 
 def _may_share(study: EarlierStudy, dataset: Dataset, data: DataConfig) -> bool:
@@ -91,7 +91,7 @@ def _record(
     return EarlierStudy(
         source=source_name(place),
         values={},
-        trials=trials + sum(each.trials for each in earlier),
+        trials=trials + effort(earlier),
         data=fingerprint,
         data_name=Path(data.get("source", "")).name,
         classes=data.get("classes"),

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from lode_tune.config.evidence import effort
 from lode_tune.report.pages.study_page import write_figures, write_tables
 from lode_tune.results.folder import StudyFolder
 from lode_tune.results.phrases import (
@@ -42,9 +43,7 @@ def progress_tags(manifest: Manifest, status: str, progress: StudyProgress | Non
     """`status` is the parent run's, in MLflow's words."""
     search, seeds = manifest.config.search, len(manifest.config.replay.seeds)
     budget = {"trials": search.trials, "finalists": search.finalists, "replay_seeds": seeds}
-    budget |= (
-        {"earlier_trials": sum(each.trials for each in manifest.start_from)} if manifest.start_from else {}
-    )
+    budget |= {"earlier_trials": effort(manifest.earlier_studies)} if manifest.earlier_studies else {}
     budget |= {"searches": len(manifest.config.searches)}
     each = " in each seed's search," * manifest.config.is_repeated
     tags = {f"budget.{name}": str(count) for name, count in budget.items()}

@@ -190,7 +190,7 @@ class MlflowWriter:
             search = config.search
             fixed = {path: value for path, value in params(config).items() if path not in search.space}
             fixed |= {f"space.{path}": domain for path, domain in search.model_dump()["space"].items()}
-            fixed |= {"search.sampler": search.sampler, "search.protocol": search.protocol.label}
+            fixed |= {"search.sampler": search.sampler, "search.protocol": self._manifest.tuning}
             source, digest = Path(config.data.source).name, data.fingerprint[7:39]
             dataset = Dataset(source, digest, "code", "{}", profile=data.model_dump_json())
             self._client.log_inputs(self._parent.id, [DatasetInput(dataset)])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from lode_tune.config.evidence import effort
 from lode_tune.config.numerics import CORE
 from lode_tune.config.parsing import Refusal
 from lode_tune.config.run import RunConfig
@@ -224,14 +225,14 @@ def unequal_terms(entries: Sequence[Entry]) -> Iterator[str]:
         terms["the trials run"] = entry.trials_a_search if cut_short else None
         terms["the pretrained weights"] = (record := entry.study.manifest.pretrained) and record.weights[:19]
         terms["the input's size"] = record and " × ".join(map(str, record.input_size))
+        if (earlier := entry.study.manifest.earlier_studies) or entry.study.space:
+            terms["the earlier trials that the search began from"] = effort(earlier)
         if entry.study.space:
-            earlier = sum(each.trials for each in entry.study.manifest.earlier_studies)
-            terms["the earlier trials that the search began from"] = earlier
             terms["search.repeats"] = "per_seed" if entry.study.is_repeated else 1
             terms |= {path: entry.term(path) for path in ("search.lag", "search.seed")}
             widened = any(each.automatic for each in entry.study.space_changes)
             terms["whether lode-tune widened a range"] = "yes" if widened else "no"
-        terms["search.protocol"] = entry.study.manifest.protocol_label
+        terms["search.protocol"] = entry.study.manifest.tuning
         for path, value in terms.items():
             if value is not None:
                 shown = str(value).rpartition(":")[2] if path in entry.config.references() else str(value)

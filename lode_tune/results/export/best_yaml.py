@@ -66,7 +66,7 @@ def build_export(snapshot: StudySnapshot, run_ids: Mapping[str, str]) -> dict[st
         searches=[_search(snapshot, selection, seed) for seed in selection.seeds if table],
         table=table and with_ids(WINNERS, table),
         protocol=ProtocolRecord(
-            tuning=_tuning(snapshot),
+            tuning=manifest.tuning,
             tuning_data=tuning_data,
             validation=snapshot.validation_knowledge,
             trials=_states(snapshot.trials),
@@ -131,14 +131,6 @@ def _search(snapshot: StudySnapshot, selection: Selection, seed: int) -> SearchR
         common_validation=snapshot.common_scores(seed),
         changes=differences(*configs),
     )
-
-
-def _tuning(snapshot: StudySnapshot) -> str:
-    """A study that searches nothing has seen none of its own data, whatever its protocol allows."""
-    manifest = snapshot.manifest
-    if manifest.inherited is None or snapshot.space:
-        return manifest.protocol_label
-    return "inherited" if manifest.inherited.shares_data else "other data"
 
 
 def _resources(manifest: Manifest, device: str) -> ResourcesConfig:
