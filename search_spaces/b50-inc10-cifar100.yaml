@@ -64,7 +64,9 @@ compare:
   lode-wa: {method: {name: wa}, train: *pycil, lode: {rho: 0.1}}
   der-expand: {method: {name: der_expand}, train: *pycil}
   memo: {method: {name: memo}, train: *pycil}
-  foster: {method: {name: foster}, train: {epochs: 170, lr: 0.1}}
+  foster:
+    method: {name: foster, boosting_beta: 0.96, compression_beta: 0.97}
+    train: {epochs: 170, lr: 0.1}
   gdumb:
     method: {name: gdumb}
     train: {batch_size: 16, lr: 0.05, weight_decay: 0.000001, first_task: {lr: null}}

@@ -28,6 +28,7 @@ SMALL_SETTINGS = {
     "ease": {"bottleneck": 4},
     "ranpac_full": {"bottleneck": 4, "projection_width": 24, "penalty": "auto"},
     "slca": {"alignment_epochs": 1},
+    "foster": {"boosting_beta": 0.96, "compression_beta": 0.97},
     "gdumb": {"buffer_epochs": 3},
 }
 

@@ -7,7 +7,8 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from lode_tune.config.run import RunConfig
+from lode_tune.config.default_space import beyond_near_one
+from lode_tune.config.run import Auto, RunConfig
 from lode_tune.config.section import NEAR_ONE
 from lode_tune.data.batches import Batch
 from lode_tune.data.stream import Stream, Task
@@ -18,7 +19,9 @@ from lode_tune.methods.common.phases import Phase
 from lode_tune.models.expanding import ExpandingNetwork
 from lode_tune.models.network import Network
 
-Beta = Annotated[float, Field(ge=0, lt=1), NEAR_ONE]
+Beta = Annotated[Annotated[float, Field(ge=0, lt=1)] | Auto, NEAR_ONE]
+AUTHORS_BETAS = {"method.boosting_beta": 0.96, "method.compression_beta": 0.97}
+AUTHORS_EXEMPLARS = 20  # a class
 
 
 def class_weights(labels: Tensor, classes: int, beta: float) -> Tensor:
@@ -52,8 +55,8 @@ class Foster(ExpandingMethod):
     """
 
     class Settings(ExpandingMethod.Settings):
-        boosting_beta: Beta = Field(0.96, description="nearer to 1, boosting favours the rare classes more")
-        compression_beta: Beta = Field(0.97, description="the same for the compression")
+        boosting_beta: Beta = Field("auto", description="nearer to 1, boosting favours the rare classes more")
+        compression_beta: Beta = Field("auto", description="the same for the compression")
         distillation_weight: Weight = Field(1.0, description="weighs distillation while boosting")
         temperature: Temperature = 2.0
         compression_length: Positive = Field(
@@ -75,6 +78,16 @@ class Foster(ExpandingMethod):
     static_step = True
 
     @classmethod
+    def suited_values(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, float]:
+        """With fewer exemplars, the authors' β would favour the old classes until the new ones are lost."""
+        if stream is None:
+            return {}
+        classes = len(stream.classes)
+        exemplars = cls.Settings.model_validate(config.method.settings).capacity(classes) // classes
+        factor = max(1, AUTHORS_EXEMPLARS / (exemplars or AUTHORS_EXEMPLARS))  # total_bytes gives none yet
+        return {path: beyond_near_one(beta, factor) for path, beta in AUTHORS_BETAS.items()}
+
+    @classmethod
     def batches_by_phase(cls, config: RunConfig, stream: Stream, task: Task) -> list[int]:
         epochs = compression_epochs(config.value_at("method.compression_length"), config.train.epochs)
         batches = epochs * len(batch_sizes(cls.examples_in_an_epoch(config, stream, task), config.train))
@@ -93,7 +106,7 @@ class Foster(ExpandingMethod):
         rows, seen = self.training_rows(), self.task.classes.stop
         # A copy that was made in evaluation mode would be kept in it.
         student, old_head = copy.deepcopy(self.train().network), self.network.head
-        weights = class_weights(self.data.labels[rows], seen, self.settings.boosting_beta)
+        weights = class_weights(self.data.labels[rows], seen, float(self.settings.boosting_beta))
         with self.generator.device:
             self.network.expand(self.task.classes.start)
             self.boosting = Boosting(old_head, nn.Linear(self.network.backbone.width, seen), weights)
@@ -119,7 +132,7 @@ class Foster(ExpandingMethod):
 
     def compressing(self, boosted: Network, rows: Tensor) -> Phase:
         seen, temperature = self.task.classes.stop, self.settings.temperature
-        weights = class_weights(self.data.labels[rows], seen, self.settings.compression_beta)
+        weights = class_weights(self.data.labels[rows], seen, float(self.settings.compression_beta))
         # To multiply a softmax by the weights and normalise it again is to shift its logits.
         shift = temperature * weights.log()
 

@@ -11,7 +11,7 @@ from lode_tune.training.preflight import review
 from lode_tune.training.settling import settled
 from lode_tune.training.setup import Setup
 from tests.config.test_defaults import checked, study
-from tests.support import finish, settled_study, small_learner, small_stream
+from tests.support import finish, settled_study, small_config, small_learner, small_stream
 
 
 @pytest.mark.parametrize(
@@ -66,3 +66,10 @@ def test_bic_trains_on_no_copy_of_an_image_that_it_holds_out():
             trained |= set((learner.method.training_rows() // 3).tolist())
             originals = set((learner.method.held_out // 3).tolist())
             assert len(originals) == held_out and trained.isdisjoint(originals)
+
+
+@pytest.mark.parametrize(("exemplars", "betas"), [(50, (0.96, 0.97)), (20, (0.96, 0.97)), (5, (0.84, 0.88))])
+def test_fosters_betas_follow_a_small_buffer(exemplars, betas):
+    paths = "method.boosting_beta", "method.compression_beta"
+    config = small_config("foster", dict.fromkeys(paths, "auto") | {"method.memory_size": 6 * exemplars})
+    assert tuple(map(settled(Setup.of(config, small_stream())).config.value_at, paths)) == betas
