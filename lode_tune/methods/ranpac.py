@@ -14,6 +14,7 @@ from lode_tune.methods.common.families import Positive
 
 PENALTIES = tuple(10.0**power for power in range(-8, 9))  # among which the authors choose
 FITTED_SHARE = 0.8
+SMALLEST_CHOOSING_SHARE = 0.1
 
 
 class ProjectedHead(nn.Linear):
@@ -46,6 +47,13 @@ def held_out_errors(projected: Tensor, one_hot: Tensor) -> Tensor:
     values, vectors = torch.linalg.eigh(products)
     held, known, values = held @ vectors, vectors.T @ known, values.clamp(min=0)
     return torch.stack([F.mse_loss((held / (values + penalty)) @ known, wanted) for penalty in PENALTIES])
+
+
+def can_choose(labels: Tensor, most_so_far: int) -> bool:
+    """The penalty serves all tasks so far, and one class or a few examples would choose it at random."""
+    return not most_so_far or (
+        len(labels) >= SMALLEST_CHOOSING_SHARE * most_so_far and len(labels.unique()) > 1
+    )
 
 
 def best_penalty(errors: Tensor, gram: Tensor) -> float:
@@ -92,12 +100,16 @@ class RanPac(ClosedFormMethod):
         size = self.settings.projection_width
         self.sums.register_buffer("gram", torch.zeros(size, size))
         self.sums.register_buffer("by_class", torch.zeros(size, self.class_count))
+        if self.settings.penalty == "auto":
+            self.sums.register_buffer("errors", torch.zeros(len(PENALTIES), dtype=torch.float64))
+            self.sums.register_buffer("most_examples", torch.zeros((), dtype=torch.int64))
 
     def learn(self, sums: dict[str, Tensor], features: Tensor, labels: Tensor) -> None:
-        if self.settings.penalty == "auto":
+        if self.settings.penalty == "auto" and can_choose(labels, int(sums["most_examples"])):
             order = self.shuffled(torch.arange(len(labels), device=labels.device))
             projected = cast(ProjectedHead, self.network.head).project(features[order])
-            sums = sums | {"errors": held_out_errors(projected, F.one_hot(labels[order], self.class_count))}
+            sums["errors"].copy_(held_out_errors(projected, F.one_hot(labels[order], self.class_count)))
+            sums["most_examples"].clamp_(min=len(labels))
         super().learn(sums, features, labels)
 
     def add(self, sums: dict[str, Tensor], features: Tensor, one_hot: Tensor) -> None:

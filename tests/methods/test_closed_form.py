@@ -8,8 +8,11 @@ from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
 from sklearn.preprocessing import normalize
 
 import lode_tune
+from lode_tune.config.data_fields import DataConfig
 from lode_tune.config.parsing import Document
 from lode_tune.config.validation import validate_study
+from lode_tune.data.sources import load_dataset
+from lode_tune.data.stream import final_stream
 from lode_tune.methods import find_method
 from lode_tune.methods.ranpac import PENALTIES, best_penalty, held_out_errors
 from lode_tune.metrics import summarise
@@ -125,3 +128,17 @@ def test_ranpacs_default_search_has_the_authors_rule_and_the_start(given, start)
     config = validate_study(Document(values, "test"), find_method).config
     assert config.method.settings["penalty"] == start
     assert {"auto", start, 1e6} <= set(config.search.space["method.penalty"])
+
+
+@pytest.mark.parametrize(
+    ("data", "chooses_again"),
+    [({"tasks": 2}, True), ({"tasks": [9, 1]}, False), ({"tasks": 2, "shots": 1}, False)],
+    ids=str,
+)
+def test_a_task_too_small_to_choose_ranpacs_penalty_keeps_the_earlier_choice(data, chooses_again):
+    data = DataConfig(source="digits", **data).for_seed(1)
+    stream = final_stream(load_dataset(data), data)
+    learner, resumed = (small_learner("ranpac", {"method.penalty": "auto"}, stream, done) for done in (1, 0))
+    first = learner.method.sums.errors.clone()
+    resumed.restore(learner.checkpoint())
+    assert first.all() and torch.equal(finish(resumed).method.sums.errors, first) != chooses_again
