@@ -322,11 +322,11 @@ def _check_protocol(study: StudyConfig, method: "type[Method]", document: Docume
         raise document.refuse("search.objective", problem)
     if "anytime_accuracy" in study.report.columns and not study.train.evaluate_every:
         raise document.refuse("report.columns", "anytime accuracy needs train.evaluate_every.")
-    later = {f"train.{name}" for name in study.train.first_task}
-    later |= {f"method.{name}" for name in method.second_task_fields}
-    for path in search.space if search.protocol.first_tasks == 1 else ():
-        if path in later or path.startswith("lode."):
-            problem = (
-                f"{path} is searched, but it acts only from task 2. Tune on at least two tasks, or fix it."
-            )
+    acts_from = {f"train.{name}": 2 for name in study.train.first_task}
+    acts_from |= {f"method.{name}": 2 for name in method.second_task_fields}
+    acts_from |= {f"method.{name}": task for name, task in method.first_scored_in.items()}
+    for path in search.space:
+        task = acts_from.get(path, 2 if path.startswith("lode.") else 1)
+        if task > (search.protocol.first_tasks or task):
+            problem = f"{path} is searched, but it acts only from task {task}. Tune on more tasks, or fix it."
             raise document.refuse("search.protocol.first_tasks", problem)

@@ -55,7 +55,7 @@ class Stream:
     tasks: tuple[range, ...]  # each one's classes
     classes: tuple[str, ...]
     normalisation: Normalisation
-    tasks_left_out: int = 0  # by a search on the first tasks
+    later_tasks: tuple[range, ...] = ()  # those that a search on the first tasks leaves out
     pretrained: Pretrained | None = None
     is_few_shot: bool = False
 
@@ -94,6 +94,10 @@ class Stream:
         return replace(
             self, train=replace(self.train, images=train), scored=replace(self.scored, images=scored)
         )
+
+    def with_later_tasks(self) -> "Stream":
+        """They have their classes, but no examples."""
+        return replace(self, tasks=self.tasks + self.later_tasks, later_tasks=())
 
     def as_a_method_sees_it(self) -> "Stream":
         return replace(self, train=replace(self.train, mislabelled=None))
@@ -162,7 +166,7 @@ def search_stream(dataset: Dataset, config: DataConfig, first_tasks: int | None 
         train=train,
         scored=scored,
         tasks=stream.tasks[:count],
-        tasks_left_out=len(whole.tasks) - count,
+        later_tasks=whole.tasks[count:],
     )
     return _normalised(first, dataset, config)
 

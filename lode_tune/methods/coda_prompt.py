@@ -76,7 +76,7 @@ class CodaPrompt(VitMethod):
     @classmethod
     def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         if stream and stream.pretrained:
-            tasks, width = len(stream.tasks) + stream.tasks_left_out, stream.pretrained.width
+            tasks, width = len(stream.with_later_tasks().tasks), stream.pretrained.width
             if (count := tasks * _share(config.value_at("method.pool_size"), tasks)) > width:
                 raise ValueError(
                     f"method.pool_size gives {count} components, and no more than this ViT's {width} "

@@ -33,6 +33,7 @@ class Ease(AdapterMethod):
         "method.bottleneck": [16, 64],
         "method.other_spaces_weight": {"low": 0.01, "high": 1, "log": True},
     }
+    first_scored_in = {"other_spaces_weight": 2}
     no_domains = "it scores each class mainly in the space of the task that brought it."
     static_step = True
 

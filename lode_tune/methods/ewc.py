@@ -39,6 +39,7 @@ class Ewc(RegularisedMethod):
         "method.decay": [0.8, 0.9, 1.0],
     }
     second_task_fields = ("penalty_weight", "decay", "old_in_softmax")
+    first_scored_in = {"decay": 3}
     static_step = True
     takes_features = True
 

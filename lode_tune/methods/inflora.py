@@ -47,6 +47,7 @@ class InfLora(VitMethod):
         "method.rank": [4, 10, 16, 32],
         "method.protected_share": {"low": 0.9, "high": 0.995},
     }
+    first_scored_in = {"protected_share": 2}
     static_step = True
     numerics = 2
 

@@ -59,6 +59,7 @@ class Slca(Method):
         "method.temperature": {"low": 0.03, "high": 0.5, "log": True},
         "method.alignment_epochs": [3, 5, 10],
     }
+    second_task_fields = ("alignment_epochs", "temperature")
     no_lode = "its cross-entropy on images runs over the task's classes alone, with no old ones."
     no_domains = "it measures each class's distribution once, and aligns one task's head with another's."
     static_step = True

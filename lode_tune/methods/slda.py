@@ -37,6 +37,7 @@ class Slda(ClosedFormMethod):
         "method.shrinkage": {"low": 1e-6, "high": 0.5, "log": True},
         "method.plastic": [True, False],
     }
+    second_task_fields = ("plastic",)
     takes_features = True
 
     def make_head(self, width: int) -> nn.Module:

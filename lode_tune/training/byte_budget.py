@@ -27,6 +27,7 @@ def sized_values(method: type[Method], config: RunConfig, stream: Stream, source
     """The values, by path, that take the place of method.total_bytes when the method is built."""
     if (limit := _limit(method, config)) is None:
         return {}
+    stream = stream.with_later_tasks()  # or a search would have the room that their modules will take
 
     def weighed(values: dict[str, Any]) -> int:
         with torch.random.fork_rng([]):

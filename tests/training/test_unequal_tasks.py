@@ -9,13 +9,17 @@ import torch
 from scipy import stats
 
 from lode_tune.config.data_fields import DataConfig
+from lode_tune.config.parsing import Document
+from lode_tune.config.validation import validate_study
 from lode_tune.data.batches import BRIGHTNESS
 from lode_tune.data.sources import load_dataset
 from lode_tune.data.stream import search_stream
 from lode_tune.data.task_order import divide
+from lode_tune.errors import InputError
 from lode_tune.methods import METHODS, ON_ANY_NETWORK, find_method
 from lode_tune.methods.common.lode_loss import term_weights
 from lode_tune.training.loop.learner import Learner
+from lode_tune.training.preflight import review
 from lode_tune.training.setup import Setup
 from tests.support import (
     another_value,
@@ -23,6 +27,7 @@ from tests.support import (
     same_state,
     small_config,
     small_learner,
+    small_setup,
     small_stream,
     snapshot,
     training_rows,
@@ -112,3 +117,42 @@ def test_bic_learns_its_first_task_alike_in_a_search_on_that_task_alone():
     for learner in (Learner(Setup.of(small_config("bic"), stream), seed=1) for stream in streams):
         with learner.task(0) as stepper:
             assert stepper.train.weight_decay == pytest.approx(5 * 2e-4) and len(learner.method.held_out) == 2
+
+
+@pytest.mark.parametrize("method", ["ewc", "lwf", "l2p", "dualprompt", "coda_prompt", "inflora"])
+def test_a_softmax_within_the_task_refuses_a_task_of_one_class(method):
+    with pytest.raises(InputError, match="task 2 has one class"):
+        review([small_setup(small_config(method), unequal_stream())])
+
+
+@pytest.mark.parametrize(
+    ("method", "changes"), [("lwf", {"method.old_in_softmax": True}), ("aper", {}), ("ease", {})]
+)
+def test_other_heads_learn_a_task_of_one_class(method, changes):
+    learner = small_learner(method, changes, replace(small_stream(), tasks=divide(6, [3, 1, 2])), 2)
+    review([learner.setup])
+    assert learner.history[-1].accuracies[1] > 50
+
+
+@pytest.mark.parametrize(
+    ("method", "field", "task"),
+    [(name, *each) for name in METHODS for each in find_method(name)[1].first_scored_in.items()],
+)
+def test_a_field_is_not_tuned_on_tasks_whose_scores_it_cannot_move(method, field, task):
+    value, images = small_config(method).value_at(f"method.{field}"), small_stream().scored.images
+    pair = [
+        small_learner(method, {f"method.{field}": each}, tasks_done=task - 1) for each in (value, value / 2)
+    ]
+    assert torch.equal(*(each.scores(images) for each in pair))
+    assert not torch.equal(*(finish(each).scores(images) for each in pair))
+    sections = {"method": {"name": method}, "search": {"protocol": {"first_tasks": task - 1}}}
+    with pytest.raises(InputError, match=f"{field} is searched, but it acts only from task {task}"):
+        validate_study(Document({"data": {"source": "digits"}, **sections}, "test"), find_method)
+
+
+@pytest.mark.parametrize("method", ["der_expand", "memo"])
+def test_a_search_on_the_first_tasks_has_the_buffer_that_the_whole_run_has_room_for(method):
+    data = DataConfig(source="digits")
+    config = small_config(method, {"method.memory_size": None, "method.total_bytes": 400_000})
+    first, whole = (Setup.of(config, search_stream(load_dataset(data), data, count)) for count in (2, None))
+    assert first.sized_values == whole.sized_values

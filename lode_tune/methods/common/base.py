@@ -49,6 +49,8 @@ class Method(nn.Module):
     no_lode: ClassVar[str | None] = None  # why LODE can't join, if it can't
     no_domains: ClassVar[str | None] = None  # why every task must bring new classes, if it must
     second_task_fields: ClassVar[tuple[str, ...]] = ()  # of `Settings`: those that can't act in task 1
+    # Of `Settings`: other fields that move no score before some task, with that task's number from 1.
+    first_scored_in: ClassVar[Mapping[str, int]] = {}
     gradient_clip: ClassVar[float | None] = None
     # A promise that a step reads nothing back to the host and changes nothing but tensors, in place.
     # Only such a step is captured as a CUDA graph. A subclass must make the promise again.
@@ -89,7 +91,7 @@ class Method(nn.Module):
         is_large = stream.pretrained and not stream.holds_features
         self.inference_batch = PRETRAINED_INFERENCE_BATCH if is_large else INFERENCE_BATCH
         self.tasks = stream.tasks
-        self.task_count = len(stream.tasks) + stream.tasks_left_out  # the same in a search as in the replay
+        self.task_count = len(stream.with_later_tasks().tasks)  # the same in a search as in the replay
         self.class_count = len(stream.classes)
         self.task = Task(0, range(0))
         self._frozen_parts = FrozenParts()

@@ -15,7 +15,12 @@ from lode_tune.data.stream import Stream
 from lode_tune.methods.common.base import Method
 from lode_tune.methods.common.buffer_settings import BufferSettings
 from lode_tune.methods.common.even_sample import EvenSample
-from lode_tune.methods.common.families import ExemplarMethod, Positive, refuse_scoring_within_tasks
+from lode_tune.methods.common.families import (
+    ExemplarMethod,
+    Positive,
+    refuse_a_task_of_one_class,
+    refuse_scoring_within_tasks,
+)
 from lode_tune.models.expanding import ExpandingNetwork, carried_over
 from lode_tune.models.heads import exclude
 
@@ -90,6 +95,8 @@ class RegularisedMethod(SeenClassesMethod):
     def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         if config.lode and not config.value_at("method.old_in_softmax"):
             raise ValueError("LODE weighs new classes against old ones. Set method.old_in_softmax to true.")
+        if not config.value_at("method.old_in_softmax"):
+            refuse_a_task_of_one_class(config, stream, ", or set method.old_in_softmax to true")
         return {}
 
     def in_softmax(self, logits: Tensor, labels: Tensor) -> Tensor:

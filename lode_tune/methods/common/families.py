@@ -175,6 +175,14 @@ def _capacity(settings: Any, classes: int) -> int:
     return settings.capacity(classes) if isinstance(settings, BufferSettings) else int(settings.memory_size)
 
 
+def refuse_a_task_of_one_class(config: RunConfig, stream: Stream | None, other_fix: str = "") -> None:
+    if stream and 1 in (sizes := [len(classes) for classes in stream.tasks]):
+        raise ValueError(
+            f"task {sizes.index(1) + 1} has one class, and {config.method.name} would learn nothing from it, "
+            f"as its softmax runs over a task's own classes. Change data.tasks{other_fix}."
+        )
+
+
 def refuse_scoring_within_tasks(config: RunConfig, reason: str) -> None:
     if config.train.evaluate_every:
         raise ValueError(f"train.evaluate_every scores within a task, but {reason} only at a task's end.")

@@ -10,6 +10,7 @@ from lode_tune.config.run import RunConfig
 from lode_tune.data.batches import Batch
 from lode_tune.data.stream import Stream, Task
 from lode_tune.methods.common.base import Method
+from lode_tune.methods.common.families import refuse_a_task_of_one_class
 from lode_tune.models.heads import TaskHeads
 
 
@@ -33,6 +34,8 @@ class VitMethod(Method):
     def check(cls, config: RunConfig, stream: Stream | None = None) -> dict[str, str]:
         if cls.defaults["model.frozen"] and not config.model.frozen:
             raise ValueError(f"{config.method.name} never trains the ViT itself. Set model.frozen to true.")
+        if cls.make_head is VitMethod.make_head:  # any other head is not left to a task's own softmax
+            refuse_a_task_of_one_class(config, stream)
         return super().check(config, stream)
 
     def make_head(self, width: int) -> nn.Module:
