@@ -95,7 +95,8 @@ def test_ranpac_full_matches_its_authors_code():
 def test_ranpac_full_counts_both_its_adapters_and_its_solved_head_as_trained():
     head, gram = 24 * 4, 24 * 24
     predicting = VIT + ADAPTERS + WIDTH * 24 + head
-    expected = predicting, [ADAPTERS + TRAINING_HEAD + head, head], 4 * (predicting + gram + head)
+    stored = 4 * (predicting + gram + head) + 8 * (17 + 1)  # and each penalty's error, with one count
+    expected = predicting, [ADAPTERS + TRAINING_HEAD + head, head], stored
     assert costs(learned("ranpac_full")) == expected
 
 
