@@ -17,17 +17,19 @@ from tests.studies import ROOT
 
 FROZEN = ("er", "lode-er", "derpp", "lode-derpp", "ncm", "ranpac")
 ONLINE = ("er", "lode-er")
+CARRIED = {label: ROOT / "examples/online-cifar100" / f"study-{label}.yaml" for label in ONLINE}
 STREAMS = [
     f"{setting}-{label}"
     for setting in ("blurry", "long-tailed", "few-shot", "noisy")
     for label in ("er", "lode-er", "ncm")
     if (setting, label) != ("blurry", "lode-er")
 ]
-# Each export's bundled study, and the page that quotes it. A comparison's are named after their entries.
+# Each export's study, and the page that quotes it. A comparison's are named after their entries.
 EXAMPLES = {
     "online-cifar10/best": ("online-cifar10-lode-er", "docs/reproduction.md"),
     **{f"online-cifar10/{label}": ("online-cifar10", "docs/reproduction.md") for label in ONLINE},
     "online-cifar100/best": ("online-cifar100-er", "docs/reproduction.md"),
+    **{f"online-cifar100/{label}": (file, "docs/reproduction.md") for label, file in CARRIED.items()},
     "quickstart/best": ("quickstart", "README.md"),
     **{f"cifar100-frozen/{label}": ("cifar100-frozen", "docs/reproduction.md") for label in FROZEN},
     **{f"cifar100-streams/{cell}": ("cifar100-streams", "docs/streams.md") for cell in STREAMS},
@@ -35,7 +37,6 @@ EXAMPLES = {
 MEAN_AND_DEVIATION = r"\d+\.\d\d ± \d+\.\d\d"
 # The LODE paper's table 3, and ocl_survey's logs.
 OTHERS_FIGURES = {"69.63 ± 1.41", "67.93 ± 2.04", "36.91 ± 1.38", "34.40 ± 1.13", "28.15 ± 1.22"}
-CARRIED = {label: ROOT / "examples/online-cifar100" / f"study-{label}.yaml" for label in ONLINE}
 
 
 def export_of(name):
@@ -58,7 +59,7 @@ def figures_of(name):
 
 @functools.cache
 def start_of(name):
-    """The bundled study, or its entry, that an export came from."""
+    """The study, or its entry, that an export came from."""
     documents = read_documents(EXAMPLES[name][0])
     return validate_run(documents.get(None) or documents[export_of(name).stem], find_method)
 
@@ -84,6 +85,10 @@ def test_the_studies_of_cifar100_take_the_winners_of_cifar10_as_they_are(label):
     assert (carried.data.source, carried.data.tasks) == ("cifar100", 20)
     for section in ("model", "train", "method", "lode"):
         assert getattr(carried, section) == getattr(winner, section)
+    tested, tuned = (verified(f"online-cifar{count}/{label}").evidence for count in (100, 10))
+    assert tested.protocol.tuning == "other data"
+    assert tested.protocol.inherited.values == tuned.winner.params
+    assert tested.protocol.inherited.data == tuned.data.fingerprint != tested.data.fingerprint
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -135,6 +140,8 @@ def test_every_accuracy_in_the_docs_comes_from_an_export():
         ("cifar100-frozen", "derpp", "README.md"),
         ("online-cifar10", "er", "README.md"),
         ("online-cifar10", "er", "docs/reproduction.md"),
+        ("online-cifar100", "er", "README.md"),
+        ("online-cifar100", "er", "docs/reproduction.md"),
     ],
 )
 def test_the_docs_quote_lodes_paired_gain(study, baseline, page):
